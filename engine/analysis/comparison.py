@@ -1,0 +1,131 @@
+"""Compares a map with ground truth: first pixel counts in both legends, then the matching of their classes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import OverflightError
+from ..maps.class_map import ClassMap
+from ..maps.legend import NO_DATA, Legend, listed, name_key
+from ..maps.truth import TruthSource, open_truth
+from ..progress import Progress, unreported
+from ..vectors.area import Area
+from .scores import OTHER, Scores
+
+Rest = Literal["*"]
+REST: Rest = "*"
+Matches = Mapping[str, Sequence[str]]
+"""For a class of the truth, the map's classes that it stands for: none leaves it out, ``REST`` is all unmatched ones."""
+
+# Counts in a block stay below 2**24, which OpenCV's float histogram holds exactly.
+_BLOCK = 2048
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """``counts[t, m]`` pixels have position ``t`` in the truth's legend and ``m`` in the map's."""
+
+    truth_name: str
+    truth_legend: Legend
+    map_legend: Legend
+    truth_named: bool = True
+    uncovered: int | None = None
+    bounded: bool = False
+    counts: NDArray[np.int64] = field(default_factory=lambda: np.zeros((256, 256), np.int64))
+
+    def add(self, truth: NDArray[np.uint8], mapped: NDArray[np.uint8]) -> None:
+        rows = max(1, _BLOCK**2 // truth.shape[1])
+        for top in range(0, len(truth), rows):
+            pair = [truth[top : top + rows], mapped[top : top + rows]]
+            self.counts[:] += cv2.calcHist(pair, [0, 1], None, [256, 256], [0, 256, 0, 256]).astype(np.int64)
+
+    @property
+    def unmatched(self) -> list[str]:
+        """The truth's classes that occur on the map's ground and have no namesake in its legend."""
+        occurring = self.counts[:, :NO_DATA].any(1)
+        return [
+            name for name, occurs in zip(self.truth_legend.names, occurring, strict=False)
+            if occurs and self._by_name(name) is None
+        ]  # fmt: skip
+
+    def scores(self, matches: Matches | None = None, *, unscored: Collection[str] = ()) -> Scores:
+        """Classes match by name unless ``matches`` says otherwise. ``unscored`` ones stay out of the means."""
+        targets = self._targets(matches or {})
+        claimed = {position for each in targets.values() if each != REST for position in each}
+        notes = []
+        if self.uncovered is not None:
+            # Outlines of one class, or of some classes in a stated area, are complete: the rest is something else.
+            if len(self.truth_legend) == 1 or (self.bounded and len(claimed) < len(self.map_legend)):
+                targets[self.uncovered] = REST
+                where = (
+                    "in the area of interest" if self.bounded else "on the whole map, as no area of interest is given"
+                )
+                notes.append(f"{self.truth_name} is taken to show all {listed(self.truth_legend.names)} {where}.")
+            elif self.counts[self.uncovered, :NO_DATA].any():
+                notes.append(f"Ground outside the polygons of {self.truth_name} is not scored.")
+        has_rest = REST in targets.values()
+
+        # Map classes that one truth class stands for are scored as one.
+        group = list(range(len(self.map_legend)))
+        for each in targets.values():
+            joined = {group[position] for position in each} if each != REST else set()
+            group = [min(joined) if leader in joined else leader for leader in group]
+        names = self.map_legend.names
+        titles = [" + ".join(dict.fromkeys(n for n, g in zip(names, group, strict=True) if g == own)) for own in group]
+        columns = [OTHER if has_rest and at not in claimed else title for at, title in enumerate(titles)]
+        labels = list(dict.fromkeys([each for each in columns if each != OTHER] + [OTHER] * has_rest))
+
+        confusion = np.zeros((len(labels), len(labels)), np.int64)
+        places = [labels.index(title) for title in columns]
+        for row, each in targets.items():
+            if each:
+                place = labels.index(OTHER) if each == REST else places[each[0]]
+                np.add.at(confusion[place], places, self.counts[row, : len(names)])
+        if not confusion.any():
+            raise OverflightError(f"{self.truth_name} labels no part of the map, so there is nothing to score.")
+        return Scores.of(labels, confusion, [title for title in titles if title not in unscored], tuple(notes))
+
+    def _by_name(self, name: str) -> Sequence[str] | None:
+        if self.map_legend.find(name) is not None:
+            return [name]
+        negated = name_key(name).removeprefix("not ").removeprefix("non ")
+        return [REST] if self.map_legend.find(negated) is not None else None
+
+    def _targets(self, matches: Matches) -> dict[int, list[int] | Rest]:
+        given = {name_key(self.truth_legend[self.truth_legend.position(name)].name): to for name, to in matches.items()}
+        if missing := [name for name in self.unmatched if name_key(name) not in given]:
+            how = "match each as in" if self.truth_named else "name them with --legend, or match each as in"
+            raise OverflightError(
+                f"{self.truth_name} has classes that the map lacks ({listed(missing)}); {how} "
+                f'--match "{missing[0]}={self.map_legend[0].name}", where the map has {listed(self.map_legend.names)}.'
+            )
+        targets: dict[int, list[int] | Rest] = {}
+        for row, name in enumerate(self.truth_legend.names):
+            wanted = given.get(name_key(name), self._by_name(name) or [])
+            targets[row] = REST if REST in wanted else [self.map_legend.position(each) for each in wanted]
+        return targets
+
+
+def compare(
+    map_path: Path, source: TruthSource, *, aoi: Path | None = None, progress: Progress = unreported
+) -> Comparison:
+    """Counts on the map's grid, block by block. Pixels that either side leaves empty are not counted."""
+    with ClassMap(map_path) as class_map, open_truth(source, class_map.grid) as truth:
+        area = Area.read(aoi, class_map.grid) if aoi else None
+        comparison = Comparison(truth.name, truth.legend, class_map.legend, truth.named, truth.uncovered, bool(area))
+        boxes = list(class_map.grid.box.split(_BLOCK))
+        for done, box in enumerate(boxes, 1):
+            grid = class_map.grid.part(box)
+            if area is None or area.touches(grid):
+                mapped = class_map.read(box)
+                if area:
+                    mapped[~area.mask(grid)] = NO_DATA
+                if mapped.min() != NO_DATA:
+                    comparison.add(truth.read(grid), mapped)
+            progress(done / len(boxes))
+    return comparison

@@ -1,0 +1,108 @@
+"""Opening raster files, with errors that name the cause, and reading them from several threads."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from queue import Empty, LifoQueue
+from threading import BoundedSemaphore
+from typing import Self
+
+import numpy as np
+import rasterio
+from rasterio.env import set_gdal_config
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+
+from ..errors import OverflightError
+from .grid import Grid
+
+MOST_SIDE_PX = 1_000_000
+
+# GDAL's block cache would otherwise grow to a share of the machine's memory.
+_CACHE_BYTES = 64 * 2**20
+_MOST_CACHE_BYTES = 512 * 2**20
+_ROWS_IN_USE = 1400
+_cache_bytes = _CACHE_BYTES
+set_gdal_config("GDAL_CACHEMAX", _cache_bytes)
+# Left alone, these libraries fill the missing part of a cut-off file with grey or black.
+set_gdal_config("GDAL_ERROR_ON_LIBJPEG_WARNING", "TRUE")
+set_gdal_config("GDAL_PNG_WHOLE_IMAGE_OPTIM", "NO")
+
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
+
+
+def require_file(path: Path) -> None:
+    if not path.exists():
+        raise OverflightError(f"{path} does not exist.")
+    if path.is_dir():
+        raise OverflightError(f"{path} is a folder, not a file.")
+
+
+class NotARaster(OverflightError):
+    """The file exists, but GDAL does not open it as a raster."""
+
+
+class RasterFile:
+    """A handle serves one thread at a time, so readers borrow one each."""
+
+    def __init__(self, path: Path) -> None:
+        require_file(path)
+        self.path = path
+        self._idle: LifoQueue[DatasetReader] = LifoQueue()
+        dataset = self._open()
+        self.grid = Grid.of(dataset)
+        self._idle.put(dataset)
+        if max(dataset.shape) > MOST_SIDE_PX:
+            self.close()
+            raise OverflightError(f"{path.name} is more than {MOST_SIDE_PX:,} pixels on a side, which is the limit.")
+        # A file in strips decodes whole rows for any window: one shared handle does that once, if the rows stay cached.
+        in_strips = dataset.block_shapes[0][1] == dataset.width
+        self._readers = BoundedSemaphore(1 if in_strips else 8)
+        if in_strips:
+            _grow_cache(_ROWS_IN_USE * dataset.width * dataset.count * np.dtype(dataset.dtypes[0]).itemsize)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the file. Reading again opens it again."""
+        while not self._idle.empty():
+            self._idle.get().close()
+
+    @contextmanager
+    def handle(self) -> Iterator[DatasetReader]:
+        with self._readers, rasterio.Env():
+            try:
+                dataset = self._idle.get_nowait()
+            except Empty:
+                dataset = self._open()
+            try:
+                yield dataset
+            except RasterioError as error:
+                raise OverflightError(f"{self.path.name} is cut off or damaged; copy or export it again.") from error
+            finally:
+                self._idle.put(dataset)
+
+    def _open(self) -> DatasetReader:
+        try:
+            dataset = rasterio.open(self.path.absolute())
+        except (RasterioError, UnicodeError) as error:
+            if self.path.suffix.lower() in (".ecw", ".sid"):
+                raise OverflightError(
+                    f"{self.path.name} is ECW or MrSID, which Overflight cannot read; export it as GeoTIFF from QGIS."
+                ) from error
+            raise NotARaster(f"{self.path.name} is not a raster, or is cut off or damaged.") from error
+        if not dataset.count or dataset.transform.is_degenerate:
+            dataset.close()
+            raise NotARaster(f"{self.path.name} holds no raster bands with a usable pixel size.")
+        return dataset
+
+
+def _grow_cache(needed_bytes: int) -> None:
+    global _cache_bytes
+    _cache_bytes = max(_cache_bytes, min(_CACHE_BYTES // 2 + needed_bytes, _MOST_CACHE_BYTES))
+    set_gdal_config("GDAL_CACHEMAX", _cache_bytes)

@@ -1,0 +1,115 @@
+"""An image, read window by window as 8-bit RGB with its valid area."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import sqrt
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from rasterio.enums import Resampling
+
+from ..box import Box
+from .bands import find_roles, has_mask_band
+from .blanks import find_blanks
+from .files import RasterFile
+
+IMAGE_ENDINGS = (".tif", ".tiff", ".jp2", ".jpg", ".jpeg", ".png", ".vrt", ".webp", ".img", ".bmp")
+
+# Only for judging the size of blank patches in imagery that has no scale.
+_ASSUMED_PIXEL_M = 0.2
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """``values`` is ``[H, W, bands]``, red, green and blue first."""
+
+    values: NDArray[np.uint8]
+    valid: NDArray[np.bool_]
+
+
+class Imagery(RasterFile):
+    """``bands`` overrides which are red, green and blue. ``pixel_cm`` gives a scale to imagery that has none."""
+
+    def __init__(self, path: Path, *, bands: Sequence[int] | None = None, pixel_cm: float | None = None) -> None:
+        super().__init__(path)
+        try:
+            with self.handle() as dataset:
+                self.roles = find_roles(dataset, bands)
+                self.has_overviews = bool(dataset.overviews(1))
+        except BaseException:
+            self.close()
+            raise
+        stated = (pixel_cm / 100, pixel_cm / 100) if pixel_cm else None
+        self.pixel_size_m = self.grid.pixel_size_m or stated
+
+    def read(self, box: Box, factor: int = 1, *, bands: int = 3, quick: bool = False) -> Pixels:
+        """``box`` of the grid that is ``factor`` times coarser than the image's; memory grows with the box alone.
+
+        ``quick`` is for looking: it picks pixels where it would average them, and reads nothing beyond the box.
+        """
+        resampling = Resampling.nearest if quick and not self.has_overviews else Resampling.average
+        pixels = self._read_declared(box, factor, bands, resampling)
+        if not pixels.valid.any():
+            return pixels
+        size = self.pixel_size_m
+        blank = find_blanks(
+            pixels.values if bands == 3 else np.ascontiguousarray(pixels.values[..., :3]),
+            box,
+            self.grid.coarsened(factor, factor).box,
+            factor * (sqrt(size[0] * size[1]) if size else _ASSUMED_PIXEL_M),
+            None if quick else lambda wider: self._read_declared(wider, factor, 3, resampling).values,
+        )
+        return pixels if blank is None else Pixels(pixels.values, pixels.valid & ~blank)
+
+    def _read_declared(self, box: Box, factor: int, bands: int, resampling: Resampling) -> Pixels:
+        roles = self.roles
+        # A last row or column that covers part of a coarse pixel repeats its neighbour; stretching would shift the rest.
+        whole = Box(0, 0, max(1, self.grid.width // factor), max(1, self.grid.height // factor))
+        left, top = min(box.left, whole.right - 1), min(box.top, whole.bottom - 1)
+        inner = Box(left, top, box.right, box.bottom) & whole
+        window = (inner.scaled(factor, factor) & self.grid.box).ranges
+        indexes = list((roles.shown + roles.others)[:bands])
+        with self.handle() as dataset:
+            raw = np.empty((*inner.shape, bands), dataset.dtypes[0])
+            method = resampling if roles.palette is None else Resampling.nearest
+            dataset.read(indexes, window=window, out=raw.transpose(2, 0, 1), resampling=method)
+            valid = np.ones(inner.shape, bool)
+            if roles.alpha:
+                valid = dataset.read(roles.alpha, window=window, out_shape=inner.shape) > 0
+            elif has_mask_band(dataset):
+                valid = dataset.read_masks(1, window=window, out_shape=inner.shape) > 0
+            if (nodata := dataset.nodata) is not None:
+                valid &= (raw[..., 0] != nodata) | (raw[..., 1] != nodata) | (raw[..., 2] != nodata)
+        values = self._to_bytes(raw, valid)
+        if inner != box:
+            rows = np.minimum(np.arange(box.top, box.bottom), inner.bottom - 1)[:, None] - inner.top
+            columns = np.minimum(np.arange(box.left, box.right), inner.right - 1) - inner.left
+            values, valid = values[rows, columns], valid[rows, columns]
+        return Pixels(values, valid)
+
+    def _to_bytes(self, raw: NDArray[Any], valid: NDArray[np.bool_]) -> NDArray[np.uint8]:
+        """Also takes clear and undefined pixels out of ``valid``."""
+        if self.roles.palette is not None:
+            colours = self.roles.palette.take(raw[..., 0], axis=0, mode="clip")
+            valid &= colours[..., 3] > 0
+            return np.ascontiguousarray(colours[..., :3])
+        if raw.dtype == np.uint8:
+            return raw
+        if raw.dtype.kind == "f":
+            valid &= np.isfinite(raw[..., :3]).all(2)
+            raw = np.nan_to_num(raw)
+        scaled = np.clip(raw, 0, self.roles.white).astype(np.float32) * np.float32(255 / self.roles.white)
+        return np.rint(scaled, out=scaled).astype(np.uint8)
+
+
+def images_in(folder: Path) -> list[Path]:
+    """The images directly inside a folder, without hidden files and confidence layers."""
+    return sorted(
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in IMAGE_ENDINGS
+        and not path.name.startswith(".")
+        and not path.stem.endswith(".confidence")
+    )

@@ -1,0 +1,68 @@
+"""A model's card: what it is, where it works, what it learnt from and how well it does."""
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ..errors import OverflightError
+from ..maps.legend import MOST_CLASSES, Legend, MapClass
+
+FORMAT_VERSION = 1
+
+Positive = Annotated[float, Meta(gt=0)]
+
+
+class CardClass(Struct, frozen=True):
+    name: str
+    colour: Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}$")]
+    min_area_m2: Annotated[float, Meta(ge=0)] | None = None
+
+
+class CardScores(Struct, frozen=True):
+    """Fractions, measured on ``data`` through ``runtime``. A class absent from both map and truth has no IoU."""
+
+    data: str
+    runtime: str
+    miou: float | None
+    iou: dict[str, float | None]
+
+
+class Card(Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    name: str
+    network: str
+    options: dict[str, bool | str] = {}
+    backbone_download: str | None = None
+    classes: Annotated[list[CardClass], Meta(min_length=1, max_length=MOST_CLASSES)]
+    resolution_cm: tuple[Positive, Positive] | None = None
+    frame_px: Annotated[int, Meta(ge=32, le=16384)] | None = None
+    tile_px: Annotated[int, Meta(ge=16, le=4096)] = 1088
+    purpose: str = ""
+    data: list[str] = []
+    licence: str = ""
+    non_commercial: bool = False
+    weaknesses: str = ""
+    unscored: list[str] = []
+    scores: CardScores | None = None
+
+    @property
+    def legend(self) -> Legend:
+        return Legend(
+            tuple(MapClass(value, each.name, each.colour, each.min_area_m2) for value, each in enumerate(self.classes))
+        )
+
+    @property
+    def label(self) -> str:
+        """The name as it is shown wherever a model is picked."""
+        return f"{self.name} (non-commercial)" if self.non_commercial else self.name
+
+
+class _Versioned(Struct):
+    format_version: int
+
+
+def parse_card(text: bytes, source: str) -> Card:
+    if msgspec.json.decode(text, type=_Versioned).format_version > FORMAT_VERSION:
+        raise OverflightError(f"{source} was made by a newer Overflight; update Overflight to open it.")
+    return msgspec.json.decode(text, type=Card)

@@ -1,0 +1,69 @@
+"""What the rest of the engine needs from a model, ours or someone else's."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from ..cache import cache_folder
+from ..outputs import staged
+from .card import Card
+from .probe import Probe
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+Precision = Literal["float", "int8"]
+
+# Raise it whenever the code that derives graphs changes their content.
+_DERIVATION = 1
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """Tiles have at most ``shape`` (rows, columns), or exactly that if ``fixed``."""
+
+    shape: tuple[int, int]
+    overlap: int = 64
+    fixed: bool = False
+
+    @classmethod
+    def of(cls, card: Card) -> "Tiling":
+        return cls((card.tile_px, card.tile_px))
+
+
+class Model(ABC):
+    path: Path
+    card: Card
+    bands: int = 3
+
+    @property
+    @abstractmethod
+    def tiling(self) -> Tiling: ...
+
+    @property
+    @abstractmethod
+    def probe(self) -> Probe: ...
+
+    @property
+    def ready(self) -> bool:
+        """False while a part of the weights is still to be downloaded."""
+        return True
+
+    @abstractmethod
+    def derive(self, precision: Precision) -> "ModelProto":
+        """The ONNX graph from uint8 ``pixels [1, H, W, bands]`` to float32 ``logits [1, classes, h, w]``."""
+
+    def graph_file(self, precision: Precision) -> Path:
+        """The derived graph, from the cache after the first time."""
+        path = cache_folder("graphs") / f"{self._digest[:24]}-{_DERIVATION}-{precision}.onnx"
+        if not path.exists():
+            graph = self.derive(precision).SerializeToString()
+            with staged(path, overwrite=True) as draft:
+                draft.write_bytes(graph)
+        return path
+
+    @property
+    @abstractmethod
+    def _digest(self) -> str:
+        """Differs whenever the weights or the graph do."""

@@ -1,0 +1,21 @@
+"""Networks by the names that recipes and cards use."""
+
+from collections.abc import Callable, Mapping
+
+from ..errors import OverflightError
+from .dino_unet import DinoUnet
+from .fem_deeplab import FemDeepLab
+from .gla_unet import GlaUnet
+from .network import Network
+
+NETWORKS: dict[str, Callable[..., Network]] = {"gla-unet": GlaUnet, "fem-deeplab": FemDeepLab, "dino-unet": DinoUnet}
+
+
+def build_network(name: str, classes: int, options: Mapping[str, bool | str]) -> Network:
+    """A network with random weights."""
+    if name not in NETWORKS:
+        raise OverflightError(f"There is no network called '{name}'; choose from {', '.join(NETWORKS)}.")
+    try:
+        return NETWORKS[name](classes, **options)
+    except (KeyError, TypeError) as error:
+        raise OverflightError(f"The network {name} does not take the options {dict(options)}.") from error

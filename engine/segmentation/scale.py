@@ -1,0 +1,78 @@
+"""The scale at which a model sees an image."""
+
+from dataclasses import dataclass
+from math import floor, isfinite, sqrt
+
+from ..errors import OverflightError
+from ..imagery.raster import Imagery
+from ..models.card import Card
+
+# Resampling by less than this gains nothing and softens the picture.
+_NEAR_ENOUGH = 1.08
+_SQUARE_ENOUGH = 1.02
+# Enlarging further adds work but no detail.
+_MOST_ENLARGEMENT = 2.5
+_MOST_CHOSEN_ENLARGEMENT = 8
+_HOPELESS = 6
+# Larger than any camera's frame: a mosaic that has lost its georeferencing.
+_LARGEST_FRAME_PX = 12_000
+
+
+@dataclass(frozen=True)
+class WorkingScale:
+    """``steps`` is the number of image pixels in a working pixel, across and down."""
+
+    steps: tuple[float, float]
+    resolution_cm: float | None = None
+    note: str | None = None
+
+    @property
+    def factor(self) -> int:
+        """The map's pixel, in image pixels: the largest whole number that is no coarser than the model works."""
+        return max(1, floor(min(self.steps) + 1e-6))
+
+
+def working_scale(imagery: Imagery, card: Card, resolution_cm: float | None = None) -> WorkingScale:
+    """The image's own scale if the model works there, else the nearest at which it does, or the one given."""
+    name = imagery.path.name
+    if resolution_cm is not None and not (isfinite(resolution_cm) and resolution_cm > 0):
+        raise OverflightError("The resolution must be a number of centimetres above zero.")
+    if imagery.pixel_size_m is None:
+        if resolution_cm:
+            raise OverflightError(f"{name} has no CRS and so no resolution; state its pixel size with --pixel-size.")
+        longest = max(imagery.grid.width, imagery.grid.height)
+        if card.frame_px and longest <= _LARGEST_FRAME_PX:
+            step = max(longest / card.frame_px, 1 / _MOST_ENLARGEMENT)
+            return WorkingScale((step, step))
+        note = f"{name} has no CRS, so it is segmented pixel for pixel and areas are in pixels."
+        return WorkingScale((1, 1), None, note if card.resolution_cm else None)
+
+    across, down = (100 * side for side in imagery.pixel_size_m)
+    if not (isfinite(across * down) and across * down > 0):
+        raise OverflightError(f"The coordinates of {name} do not fit its CRS; assign the right CRS to it.")
+    native, note = sqrt(across * down), None
+    if resolution_cm is None:
+        finest, coarsest = card.resolution_cm or (native, native)
+        mismatch = f"{name} has pixels of {_length(native)}, and {card.name} is made for {_length(coarsest)} or finer"
+        if native > _HOPELESS * coarsest:
+            raise OverflightError(f"{mismatch}; use finer imagery, or force it with --resolution {native:.0f}.")
+        resolution_cm = max(min(max(native, finest), coarsest), native / _MOST_ENLARGEMENT)
+        if native > 2 * coarsest:
+            note = f"{mismatch}, so expect a poor map."
+        if max(resolution_cm / native, native / resolution_cm) < _NEAR_ENOUGH:
+            resolution_cm = native
+    elif native > _MOST_CHOSEN_ENLARGEMENT * resolution_cm:
+        raise OverflightError(
+            f"{name} has pixels of {_length(native)}; the finest resolution that it can be run at is "
+            f"{_length(native / _MOST_CHOSEN_ENLARGEMENT)}."
+        )
+    if max(across / down, down / across) < _SQUARE_ENOUGH:
+        # A map's nominal pixel and its ground size differ by the projection's scale, a fraction of a percent.
+        step = resolution_cm / native
+        step = round(step) if abs(step - round(step)) < 0.005 * step else step
+        return WorkingScale((step, step), resolution_cm, note)
+    return WorkingScale((resolution_cm / across, resolution_cm / down), resolution_cm, note)
+
+
+def _length(centimetres: float) -> str:
+    return f"{centimetres:.3g} cm" if centimetres < 100 else f"{centimetres / 100:,.4g} m"

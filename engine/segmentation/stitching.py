@@ -1,0 +1,115 @@
+"""From pixels to a tile, and from tiles' logits to a block of the map. Pure functions of the tile plan."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ..box import Box
+from .plan import Index, TilePlan
+
+_INVERSE_LINEAR = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+# Enlarging works through strips of this many pixels, which stay in the processor's cache.
+_STRIP_PIXELS = 2**16
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Logits ``[classes, h, w]`` for ``cells``, a box on the grid of ``stride`` working pixels."""
+
+    cells: Box
+    stride: float
+    logits: NDArray[np.float32]
+
+
+def make_tile(plan: TilePlan, index: Index, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Resample the pixels of ``plan.source(index)`` to the tile, mirrored beyond the image's edge."""
+    tile, source = plan.tile(index), plan.source(index)
+    if plan.scale == (1, 1):
+        missing = ((0, tile.height - source.height), (0, tile.width - source.width), (0, 0))
+        return pixels if tile == source else np.pad(pixels, missing, "symmetric")
+    matrix = _sampling(tile, plan.scale, source)
+    size = (tile.width, tile.height)
+    return np.atleast_3d(cv2.warpAffine(pixels, matrix, size, flags=_INVERSE_LINEAR, borderMode=cv2.BORDER_REFLECT))
+
+
+def share_out(plan: TilePlan, index: Index, logits: NDArray[np.float32]) -> dict[Index, Scores]:
+    """A tile's weighted logits, cut into what each block needs. The weights of overlapping tiles add up to one."""
+    tile = plan.tile(index)
+    _, height, width = logits.shape
+    stride = tile.width / width
+    left, top = round(tile.left / stride), round(tile.top / stride)
+    cells = Box(left, top, left + width, top + height)
+    weights = plan.rows.weights(index[0], height)[:, None] * plan.columns.weights(index[1], width)
+    shares = {}
+    for block in plan.blocks_of(index):
+        part = _cells_of(plan, block, stride) & cells
+        if not part.empty:
+            rows, columns = part.within(cells)
+            shares[block] = Scores(part, stride, logits[:, rows, columns] * weights[rows, columns])
+    return shares
+
+
+def blend(plan: TilePlan, block: Index, shares: Sequence[Scores]) -> Scores:
+    """Add up the shares of the block's own tile and of those above and left of it, given row by row."""
+    stride = shares[0].stride
+    cells = _cells_of(plan, block, stride)
+    logits = np.zeros((len(shares[0].logits), *cells.shape), np.float32)
+    for share in shares:
+        logits[:, *share.cells.within(cells)] += share.logits
+    return Scores(cells, stride, logits)
+
+
+def probabilities(logits: NDArray[np.float32]) -> NDArray[np.float32]:
+    odds = np.exp(logits - logits.max(0))
+    return odds / odds.sum(0)
+
+
+def decide(plan: TilePlan, block: Index, scores: Scores) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """The block's classes, chosen after the logits are enlarged, and the confidence in percent, cell by cell."""
+    box, logits = plan.block(block), scores.logits
+    cells_per_pixel = (1 / (plan.scale[0] * scores.stride), 1 / (plan.scale[1] * scores.stride))
+    best = logits.max(0)
+    percent = np.rint(100 / np.exp(logits - best).sum(0)).astype(np.uint8)
+    confidence = _resample(percent, _sampling(box, cells_per_pixel, scores.cells), box, cv2.INTER_NEAREST)
+
+    classes = np.empty(box.shape, np.uint8)
+    winners = (logits == best).any(2)
+    for strip in box.split(box.width, max(1, _STRIP_PIXELS // box.width)):
+        rows = (strip.scaled(*cells_per_pixel).grown(1) & scores.cells).within(scores.cells)[0]
+        # A class that wins no cell could only win a sliver between two others, so it is not enlarged at all.
+        first, *others = np.flatnonzero(winners[:, rows].any(1)).tolist() or [0]
+        chosen = classes[strip.within(box)]
+        chosen[:] = first
+        matrix = _sampling(strip, cells_per_pixel, scores.cells)
+        highest = _resample(logits[first], matrix, strip, cv2.INTER_LINEAR) if others else None
+        for other in others:
+            enlarged = _resample(logits[other], matrix, strip, cv2.INTER_LINEAR)
+            # Classes come in rising order, so the maximum keeps the latest winner.
+            np.maximum(chosen, (enlarged > highest).view(np.uint8) * np.uint8(other), out=chosen)
+            np.maximum(highest, enlarged, out=highest)
+    return classes, confidence
+
+
+def _cells_of(plan: TilePlan, block: Index, stride: float) -> Box:
+    across, down = (1 / (factor * stride) for factor in plan.scale)
+    return plan.block(block).scaled(across, down).grown(1) & plan.output.scaled(across, down)
+
+
+def _sampling(target: Box, steps: tuple[float, float], source: Box) -> NDArray[np.float64]:
+    """The matrix from a pixel of an array over ``target`` to its centre in an array over ``source``."""
+    across, down = steps
+    return np.array(
+        [
+            [across, 0, (target.left + 0.5) * across - 0.5 - source.left],
+            [0, down, (target.top + 0.5) * down - 0.5 - source.top],
+        ]
+    )
+
+
+def _resample(plane: NDArray[Any], matrix: NDArray[np.float64], box: Box, method: int) -> NDArray[Any]:
+    flags = method | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(plane, matrix, (box.width, box.height), flags=flags, borderMode=cv2.BORDER_REPLICATE)

@@ -1,0 +1,5 @@
+"""Files that ship with Overflight: models, recipes and descriptions of data sets."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent

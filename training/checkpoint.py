@@ -1,0 +1,48 @@
+"""The state of a run on disk, so that it can go on after a kill. Nothing in it is pickled."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+from safetensors import safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Point:
+    """One point of the training curves. ``miou`` is on the held-out images, where there are some."""
+
+    step: int
+    loss: float
+    miou: float | None = None
+
+
+@dataclass
+class Checkpoint:
+    curve: list[Point] = field(default_factory=list)
+    tensors: dict[str, dict[str, Tensor]] = field(default_factory=dict)
+
+    @property
+    def step(self) -> int:
+        return self.curve[-1].step if self.curve else 0
+
+    def save(self, path: Path) -> None:
+        flat = {
+            f"{group}/{name}": tensor.detach().cpu().contiguous()
+            for group, tensors in self.tensors.items()
+            for name, tensor in tensors.items()
+        }
+        partial = path.with_suffix(".partial")
+        save_file(flat, partial, {"curve": msgspec.json.encode(self.curve).decode()})
+        partial.replace(path)
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        tensors: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        with safe_open(path, "pt") as file:
+            for key in file.keys():  # noqa: SIM118 - not a dictionary
+                group, name = key.split("/", 1)
+                tensors[group][name] = file.get_tensor(key)
+            return cls(msgspec.json.decode(file.metadata()["curve"], type=list[Point]), dict(tensors))

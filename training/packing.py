@@ -1,0 +1,45 @@
+"""From a trained network to a model file: export, calibrate, and keep int8 only if it changes little."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..engine.models.card import Card
+from ..engine.models.graph import assemble
+from ..engine.models.int8 import quantise
+from ..engine.models.ofmodel import ModelContents
+from ..engine.models.probe import Probe, probe_picture
+from ..engine.networks.export import stored_graph, stored_weights
+from ..engine.networks.network import Network
+from ..engine.runtimes.choice import cpu_back_end
+from ..engine.runtimes.torch_runtime import TorchRuntime
+from .calibration import calibrate
+
+# Measured on training crops, where a network is surer than elsewhere; the promise for other imagery is 2%.
+_MOST_CHANGED = 0.015
+
+
+def pack(network: Network, card: Card, crops: Sequence[NDArray[np.uint8]], scratch: Path) -> ModelContents:
+    """Half of the ``crops`` calibrate, and the other half judge the result."""
+    network = network.cpu()
+    weights, graph = stored_weights(network), stored_graph(network)
+    reference = TorchRuntime(network)
+    picture = probe_picture()
+    contents = ModelContents(card, weights, graph, Probe.of(picture, reference(picture)), {})
+    if network.backbone_download:
+        # Nearly all of such a network's work is in its transformer, and only convolutions are quantised.
+        return contents
+
+    ranges = calibrate(assemble(graph, weights), crops[::2])
+    path = scratch / "int8.onnx"
+    path.write_bytes(quantise(assemble(graph, weights), ranges).SerializeToString())
+    fast = cpu_back_end()(path, int8=True)
+    changed = np.mean([fast(crop).argmax(0) != reference(crop).argmax(0) for crop in crops[1::2]])
+    if changed > _MOST_CHANGED:
+        return contents
+    return replace(
+        contents, probe=replace(contents.probe, int8_error=contents.probe.error(fast(picture))), ranges=ranges
+    )

@@ -1,0 +1,176 @@
+"""A whole training run: from a data set and a recipe to a model file with its card filled in."""
+
+import hashlib
+import shutil
+from collections.abc import Callable
+from dataclasses import replace
+from math import ceil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+import numpy as np
+import torch
+from msgspec.structs import replace as amended
+
+from ..engine.errors import OverflightError
+from ..engine.maps.legend import default_colour
+from ..engine.models.card import Card, CardClass, CardScores
+from ..engine.models.catalogue import open_model
+from ..engine.models.model import Tiling
+from ..engine.models.ofmodel import OfModel
+from ..engine.networks.catalogue import build_network
+from ..engine.networks.network import Network
+from ..engine.outputs import check_output, staged
+from ..engine.progress import Progress, stage, unreported
+from ..engine.runtimes.choice import Device, open_runtime
+from ..engine.runtimes.torch_runtime import TorchRuntime
+from .crops import Pool, draw_batch
+from .curves import draw_curves
+from .datasets import DataSet, Example, hold_out
+from .evaluation import compare_model
+from .loop import Trainer, mixed_precision
+from .packing import pack
+from .recipe import Augmentation, Description, Recipe
+from .scenes import make_pools
+from .teaching import Teacher
+
+Stages = Callable[[str], Progress]
+"""Called with the title of each stage as it starts; gives that stage's ``Progress``."""
+
+_CALIBRATION_CROPS = 64
+
+
+def curves_path(model: Path) -> Path:
+    return model.with_suffix(".curves.png")
+
+
+def train(
+    data: DataSet,
+    recipe: Recipe,
+    output: Path,
+    *,
+    device: Device = "auto",
+    overwrite: bool = False,
+    checkpoints: Path | None = None,
+    stages: Stages = lambda title: unreported,
+) -> Card:
+    """The same call goes on where a killed one stopped. Checkpoints are deleted at the end unless a folder is given.
+
+    ``data.val`` is only scored, once, for the card. The best checkpoint is picked on a part of ``data.train``.
+    """
+    if output.suffix.lower() != ".ofmodel":
+        raise OverflightError(f"A model's name has to end in .ofmodel, and {output.name} does not.")
+    for path in (output, curves_path(output)):
+        check_output(path, overwrite=overwrite)
+    if not data.train:
+        raise OverflightError(f"{data.name} has no training images.")
+    if device == "cuda" and not torch.cuda.is_available():
+        raise OverflightError("The GPU cannot be used: torch finds no NVIDIA card, or was built without CUDA.")
+    where = "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"
+    torch.manual_seed(recipe.seed)
+    network = build_network(recipe.network, len(data.legend), recipe.options)
+    if recipe.pretrained:
+        network.load_pretrained()
+
+    folder = checkpoints or output.with_suffix(".training")
+    _claim(folder, data, recipe)
+    examples, held_out = hold_out(data.train, recipe.holdout)
+    teacher = Teacher(open_model(recipe.teacher), data.legend, folder, device) if recipe.teacher else None
+    pools = make_pools(data, examples, recipe, teacher)
+    _read_all(pools, stages("Reading and labelling" if teacher else "Reading"))
+    recipe = _fitted(recipe, pools[0])
+    card = _describe(output.stem, data, recipe, network)
+
+    def validate(candidate: Network) -> float:
+        runtime = TorchRuntime(candidate, mixed_precision(where))
+        comparison = compare_model(card, Tiling.of(card), runtime, held_out, (data.name, data.legend))
+        return comparison.scores(unscored=card.unscored).miou or 0
+
+    trainer = Trainer(network, pools, recipe, folder, where)
+    progress = stages(f"Training on the {'GPU' if where == 'cuda' else 'CPU'}")
+    trainer.run(lambda step: progress(step / recipe.steps), validate if held_out else None)
+
+    progress = stages("Quantising and scoring")
+    scored = (data.val, f"{data.name}/val") if data.val else (held_out, f"{data.name}, held out to pick the checkpoint")
+    with staged(output, overwrite=overwrite) as draft, TemporaryDirectory(dir=folder) as scratch:
+        contents = pack(network, card, _plain_crops(pools, recipe), Path(scratch))
+        if scored[0]:
+            contents.write(draft)
+            card = amended(card, scores=_score(OfModel(draft), data, *scored, stage(progress, 0.3, 1)))
+        replace(contents, card=card).write(draft)
+        draw_curves(trainer.curve, curves_path(draft))
+    if checkpoints is None:
+        shutil.rmtree(folder)
+    return card
+
+
+def _claim(folder: Path, data: DataSet, recipe: Recipe) -> None:
+    """A checkpoint must not be continued with other settings or other data."""
+    files = sorted({(example.image.name, example.image.stat().st_size) for example in data.train})
+    facts = (amended(recipe, card=Description()), data.legend.names, len(data.train), files)
+    fingerprint, path = hashlib.sha256(msgspec.json.encode(facts)).hexdigest(), folder / "run.sha256"
+    if path.exists() and path.read_text() == fingerprint:
+        return
+    if folder.is_dir() and any(each != path for each in folder.iterdir()):
+        raise OverflightError(f"{folder} holds another run's files; delete it to start afresh, or choose another name.")
+    with staged(path, overwrite=True) as draft:
+        draft.write_text(fingerprint)
+
+
+def _read_all(pools: list[Pool], progress: Progress) -> None:
+    scenes = [load for pool in pools for load in pool.scenes]
+    for done, load in enumerate(scenes, 1):
+        load()
+        progress(done / len(scenes))
+    if not all(pool.counts.any() for pool in pools):
+        raise OverflightError("The masks of a data set label none of its pixels, or only one class is defined.")
+
+
+def _fitted(recipe: Recipe, pool: Pool) -> Recipe:
+    """Fill in what a recipe may leave to the data: the resolutions to work at, and the steps of its epochs."""
+    sample = [load() for load in pool.scenes[:: ceil(len(pool.scenes) / 100)]]
+    if recipe.resolution_cm is None and all(scene.resolution_cm for scene in sample):
+        finest, coarsest = np.percentile([scene.resolution_cm or 0 for scene in sample], [10, 90])
+        recipe = amended(recipe, resolution_cm=(float(f"{finest:.3g}"), float(f"{coarsest:.3g}")))
+    if recipe.epochs:
+        crops = len(pool.scenes) * np.mean([max(1, scene.labels.size / recipe.crop_px**2) for scene in sample])
+        recipe = amended(recipe, steps=ceil(recipe.epochs * crops / recipe.batch))
+    return recipe
+
+
+def _describe(name: str, data: DataSet, recipe: Recipe, network: Network) -> Card:
+    text = recipe.card
+    return Card(
+        name=name,
+        network=recipe.network,
+        options=recipe.options,
+        backbone_download=network.backbone_download,
+        classes=[
+            CardClass(name, text.colours.get(name, default_colour(position, name)), text.min_area_m2.get(name))
+            for position, name in enumerate(data.legend.names)
+        ],
+        resolution_cm=recipe.resolution_cm,
+        frame_px=recipe.frame_px,
+        tile_px=recipe.tile_px,
+        purpose=text.purpose,
+        data=text.data or [f"{data.name}: {len(data.train)} training images"],
+        licence=text.licence,
+        non_commercial=text.non_commercial,
+        weaknesses=text.weaknesses,
+        unscored=text.unscored,
+    )
+
+
+def _plain_crops(pools: list[Pool], recipe: Recipe) -> list[np.typing.NDArray[np.uint8]]:
+    mild = Augmentation(turns="mirror", brightness=0.1, colour=0.1, blur=0)
+    count = min(_CALIBRATION_CROPS, 8 * len(pools[0].scenes))
+    plain = amended(recipe, augmentation=mild, batch=count, balance=0, crop_px=min(recipe.crop_px, 512))
+    return list(draw_batch(pools, plain, recipe.steps).pixels)
+
+
+def _score(model: OfModel, data: DataSet, examples: list[Example], title: str, progress: Progress) -> CardScores:
+    runtime = open_runtime(model, "cpu")
+    comparison = compare_model(model.card, model.tiling, runtime, examples, (data.name, data.legend), progress=progress)
+    scores = comparison.scores(unscored=model.card.unscored)
+    return CardScores(title, runtime.name, scores.miou, {name: each.iou for name, each in scores.classes.items()})
