@@ -1,10 +1,18 @@
 """The only place that reaches the network for weights: published backbones from Hugging Face."""
 
 from pathlib import Path
+from typing import Literal
 
 from .errors import OverflightError
 
+Backbone = Literal["facebook/dinov2-base"]
+"""What a model file may ask to have downloaded. A fixed choice, so that a stranger's model can fetch nothing else."""
+
 _FILE = "model.safetensors"
+
+
+def download_question(model: str, backbone: Backbone) -> str:
+    return f"{model} needs its backbone, {backbone} (346 MB, Apache 2.0). Download it once from huggingface.co?"
 
 
 def downloaded_weights(repository: str) -> Path | None:

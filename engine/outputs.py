@@ -43,18 +43,26 @@ def check_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) ->
 
 
 @contextmanager
-def staged(path: Path, *, overwrite: bool) -> Iterator[Path]:
-    """A path of the same name in a hidden folder. What is written there moves into place if the block ends well."""
-    check_output(path, overwrite=overwrite)
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A hidden folder on the disk that ``path`` will be on. It is removed afterwards."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".overflight-", dir=path.parent, ignore_cleanup_errors=True) as folder:
-            draft = Path(folder, path.name)
-            yield draft
-            # The main file goes first: if another program holds it open, nothing has been touched yet.
-            written = sorted(Path(folder).iterdir(), key=lambda file: file != draft)
-            moved = {file.replace(path.with_name(file.name)) for file in written}
-            for stale in set(_companions(path)) - moved:
-                stale.unlink(missing_ok=True)
+            yield Path(folder)
     except OSError as error:
         raise OverflightError(f"Could not write {path}: {error.strerror or error.__cause__ or error}.") from error
+
+
+@contextmanager
+def staged(path: Path, *, overwrite: bool) -> Iterator[Path]:
+    """A path of the same name in a hidden folder. What is written there moves into place if the block ends well."""
+    check_output(path, overwrite=overwrite)
+    with scratch_beside(path) as folder:
+        draft = folder / path.name
+        yield draft
+        # The main file goes first: if another program holds it open, nothing has been touched yet.
+        written = sorted(folder.iterdir(), key=lambda file: file != draft)
+        moved = [file.replace(path.with_name(file.name)) for file in written]
+        for companion in _companions(path):
+            if companion.exists() and not any(companion.samefile(file) for file in moved):
+                companion.unlink()

@@ -1,17 +1,53 @@
-"""Scores a model on a data set, through the same steps as ``segment``."""
+"""Scores maps against their truth, and models on data sets through the same steps as ``segment``."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
-from ..engine.analysis.comparison import Comparison
+from ..engine.analysis.comparison import Comparison, Matches, compare, compare_folders
+from ..engine.analysis.scores import Scores
+from ..engine.errors import OverflightError
 from ..engine.maps.legend import Legend
+from ..engine.maps.truth import TruthSource
 from ..engine.models.card import Card
+from ..engine.models.catalogue import is_model, open_model
 from ..engine.models.model import Tiling
 from ..engine.progress import Progress, unreported
+from ..engine.runtimes.choice import Device, open_runtime
 from ..engine.runtimes.runtime import Runtime
 from ..engine.segmentation.scale import working_scale
 from ..engine.segmentation.stream import BlockStream
 from ..engine.vectors.area import Area
-from .datasets import Example
+from .datasets import Example, open_folder
+
+
+def evaluate(
+    subject: Path,
+    truth: TruthSource,
+    *,
+    aoi: Path | None = None,
+    matches: Matches | None = None,
+    device: Device = "auto",
+    progress: Progress = unreported,
+) -> Scores:
+    """``subject`` is a class map, a folder of them with a folder of masks as truth, or a model with a data set."""
+    if not is_model(subject) and not subject.is_dir():
+        return compare(subject, truth, aoi=aoi, progress=progress).scores(matches)
+    if aoi:
+        raise OverflightError("An area of interest applies to one map, not to a folder or a data set.")
+    if not is_model(subject):
+        return compare_folders(subject, truth, progress).scores(matches)
+    model, data = open_model(subject), open_folder(truth.path)
+    if not data.val:
+        raise OverflightError(f"{data.name} has no val split to score on.")
+    runtime = open_runtime(model, device)
+    comparison = compare_model(
+        model.card, model.tiling, runtime, data.val, (data.name, data.legend), bands=model.bands, progress=progress
+    )
+    scores = comparison.scores(matches, unscored=model.card.unscored)
+    notes = [f"Scored on {len(data.val)} images of {data.name}/val, with {runtime.name}.", *runtime.notes]
+    notes += [f"The means leave out {name}." for name in model.card.unscored]
+    return replace(scores, notes=tuple(notes))
 
 
 def compare_model(

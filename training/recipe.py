@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from ..engine.errors import OverflightError
 from ..resources import FOLDER
@@ -80,6 +81,13 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     sources: list[Source] = []
     card: Description = Description()
 
+    def overridden(self, *, network: str | None, steps: int | None, seed: int | None) -> "Recipe":
+        """With each value that is not None in place of the recipe's own."""
+        recipe = self if seed is None else replace(self, seed=seed)
+        if network and network != self.network:
+            recipe = replace(recipe, network=network, options={}, frozen=[])
+        return replace(recipe, steps=steps, epochs=None) if steps else recipe
+
 
 def recipe_names() -> list[str]:
     return sorted(path.stem for path in (FOLDER / "recipes").glob("*.toml"))
@@ -87,7 +95,7 @@ def recipe_names() -> list[str]:
 
 def load_recipe(name: str | Path) -> Recipe:
     """A bundled recipe by name, or a recipe file."""
-    path = FOLDER / "recipes" / f"{name}.toml" if name in recipe_names() else Path(name)
+    path = FOLDER / "recipes" / f"{name}.toml" if str(name) in recipe_names() else Path(name)
     if not path.is_file():
         raise OverflightError(f"There is no recipe '{name}'; give a file or one of {', '.join(recipe_names())}.")
     try:

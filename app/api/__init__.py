@@ -1,0 +1,113 @@
+"""Overflight's Python API. This folder installs as the package ``overflight`` itself.
+
+Each function does what the command of the same name does, and raises ``OverflightError`` where that prints one.
+The engine is imported on first use, so that the command line starts quickly.
+"""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from overflight.engine.errors import Cancelled, OverflightError
+from overflight.engine.progress import Progress, unreported
+from overflight.engine.vectors.options import PolygonOptions
+
+if TYPE_CHECKING:
+    from overflight.engine.analysis.scores import Scores
+    from overflight.engine.models.card import Card
+
+__all__ = ["Cancelled", "OverflightError", "PolygonOptions", "evaluate", "export", "sample", "segment", "train"]
+
+File = str | PathLike[str]
+Device = Literal["auto", "cpu", "cuda"]
+
+
+def segment(
+    image: File,
+    output: File | Sequence[File],
+    *,
+    model: File = "land-cover",
+    resolution_cm: float | None = None,
+    aoi: File | None = None,
+    device: Device = "auto",
+    bands: Sequence[int] | None = None,
+    pixel_cm: float | None = None,
+    polygons: PolygonOptions | None = None,
+    overwrite: bool = False,
+    progress: Progress = unreported,
+) -> None:
+    """Segment an image into one or more outputs, whose endings pick their formats."""
+    from overflight.engine.imagery.raster import Imagery
+    from overflight.engine.models.catalogue import open_model
+    from overflight.engine.runtimes.choice import open_runtime
+    from overflight.engine.segmentation.job import Segmentation
+
+    with Imagery(Path(image), bands=bands, pixel_cm=pixel_cm) as imagery:
+        job = Segmentation(imagery, open_model(Path(model)), resolution_cm=resolution_cm, aoi=_path(aoi))
+        runtime = open_runtime(job.model, device)
+        for note in filter(None, (job.scale.note, *runtime.notes)):
+            warnings.warn(note, stacklevel=2)
+        job.run_to(runtime, _paths(output), polygons or PolygonOptions(), overwrite=overwrite, progress=progress)
+
+
+def export(
+    class_map: File,
+    output: File | Sequence[File],
+    *,
+    polygons: PolygonOptions | None = None,
+    overwrite: bool = False,
+    progress: Progress = unreported,
+) -> None:
+    """Write a class map as polygons."""
+    from overflight.engine.export import export_map
+
+    export_map(Path(class_map), _paths(output), polygons or PolygonOptions(), overwrite=overwrite, progress=progress)
+
+
+def evaluate(
+    class_map: File,
+    truth: File,
+    *,
+    aoi: File | None = None,
+    field: str | None = None,
+    class_name: str | None = None,
+    legend: File | None = None,
+    matches: Mapping[str, str | Sequence[str]] | None = None,
+    progress: Progress = unreported,
+) -> "Scores":
+    """Score a map against truth, or a model on a data set. ``matches`` maps truth classes to the map's."""
+    from overflight.engine.maps.truth import TruthSource
+    from overflight.training import evaluation
+
+    source = TruthSource(Path(truth), field, class_name, _path(legend))
+    lists = {name: [to] if isinstance(to, str) else to for name, to in (matches or {}).items()}
+    return evaluation.evaluate(Path(class_map), source, aoi=_path(aoi), matches=lists, progress=progress)
+
+
+def train(
+    dataset: File, output: File, *, recipe: File | None = None, device: Device = "auto", overwrite: bool = False
+) -> "Card":
+    """Train a model on a data set folder, and return its card."""
+    from overflight.training import run
+    from overflight.training.datasets import open_folder
+    from overflight.training.recipe import Recipe, load_recipe
+
+    settings = load_recipe(Path(recipe)) if recipe else Recipe()
+    return run.train(open_folder(Path(dataset)), settings, Path(output), device=device, overwrite=overwrite)
+
+
+def sample(folder: File, *, overwrite: bool = False) -> tuple[Path, Path]:
+    """Draw the synthetic village. Returns the paths of the orthophoto and of its truth."""
+    from overflight.engine.sample.village import write_sample
+
+    return write_sample(Path(folder), overwrite=overwrite)
+
+
+def _path(file: File | None) -> Path | None:
+    return None if file is None else Path(file)
+
+
+def _paths(files: File | Sequence[File]) -> list[Path]:
+    return [Path(files)] if isinstance(files, str | PathLike) else [Path(file) for file in files]

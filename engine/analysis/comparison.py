@@ -1,7 +1,7 @@
 """Compares a map with ground truth: first pixel counts in both legends, then the matching of their classes."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import OverflightError
+from ..imagery.raster import images_in
 from ..maps.class_map import ClassMap
 from ..maps.legend import NO_DATA, Legend, listed, name_key
 from ..maps.truth import TruthSource, open_truth
@@ -129,3 +130,28 @@ def compare(
                     comparison.add(truth.read(grid), mapped)
             progress(done / len(boxes))
     return comparison
+
+
+def compare_folders(maps: Path, source: TruthSource, progress: Progress = unreported) -> Comparison:
+    """Each map in a folder against the mask of the same name in the folder ``source.path``, pooled."""
+    masks = {path.stem: path for path in images_in(source.path)} if source.path.is_dir() else {}
+    paths = images_in(maps)
+    if not paths:
+        raise OverflightError(f"{maps} holds no maps.")
+    if missing := [path.name for path in paths if path.stem not in masks]:
+        raise OverflightError(f"{source.path} has no mask for {listed(missing, 3)}.")
+    pooled = None
+    for done, path in enumerate(paths, 1):
+        comparison = compare(path, replace(source, path=masks[path.stem]))
+        if pooled is None:
+            pooled = comparison
+        elif (comparison.truth_legend.names, comparison.map_legend.names) == (
+            pooled.truth_legend.names,
+            pooled.map_legend.names,
+        ):
+            pooled.counts[:] += comparison.counts
+        else:
+            raise OverflightError(f"{path.name} or its mask has other classes than {paths[0].name}; give a --legend.")
+        progress(done / len(paths))
+    assert pooled is not None
+    return pooled

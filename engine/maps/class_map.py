@@ -39,7 +39,11 @@ class ClassMap(RasterFile):
     def __init__(self, path: Path, legend: Legend | None = None, *, only_listed: bool = False) -> None:
         super().__init__(path)
         self._only_listed = only_listed
+        self.confidence: RasterFile | None = None
         try:
+            if confidence_path(path).is_file():
+                with RasterFile(confidence_path(path)) as layer:
+                    self.confidence = layer if layer.grid == self.grid else None
             with self.handle() as dataset:
                 self.tags: dict[str, str] = dataset.tags()
                 self._nodata = dataset.nodata
@@ -58,14 +62,17 @@ class ClassMap(RasterFile):
             self.close()
             raise
 
-    def open_confidence(self) -> RasterFile | None:
-        """The layer of percentages beside the map, if there is one on the same grid."""
-        path = confidence_path(self.path)
-        layer = RasterFile(path) if path.is_file() else None
-        if layer and layer.grid != self.grid:
-            layer.close()
+    def close(self) -> None:
+        super().close()
+        if self.confidence:
+            self.confidence.close()
+
+    def read_confidence(self, box: Box) -> NDArray[np.uint8] | None:
+        """In percent, from the layer beside the map, if it has one."""
+        if self.confidence is None:
             return None
-        return layer
+        with self.confidence.handle() as dataset:
+            return dataset.read(1, window=box.ranges)
 
     def read(self, box: Box, shape: tuple[int, int] | None = None) -> NDArray[np.uint8]:
         """The box, thinned to ``shape`` if one is given."""

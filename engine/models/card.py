@@ -5,6 +5,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from ..downloads import Backbone
 from ..errors import OverflightError
 from ..maps.legend import MOST_CLASSES, Legend, MapClass
 
@@ -33,7 +34,7 @@ class Card(Struct, frozen=True, kw_only=True):
     name: str
     network: str
     options: dict[str, bool | str] = {}
-    backbone_download: str | None = None
+    backbone_download: Backbone | None = None
     classes: Annotated[list[CardClass], Meta(min_length=1, max_length=MOST_CLASSES)]
     resolution_cm: tuple[Positive, Positive] | None = None
     frame_px: Annotated[int, Meta(ge=32, le=16384)] | None = None
@@ -56,6 +57,23 @@ class Card(Struct, frozen=True, kw_only=True):
     def label(self) -> str:
         """The name as it is shown wherever a model is picked."""
         return f"{self.name} (non-commercial)" if self.non_commercial else self.name
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        """The card as titled paragraphs."""
+        scales = [f"{self.resolution_cm[0]:g} to {self.resolution_cm[1]:g} cm a pixel"] if self.resolution_cm else []
+        scales += [f"frames {self.frame_px} pixels long"] if self.frame_px else []
+        scores = self.scores
+        facts = [
+            ("For", self.purpose),
+            ("Network", self.network),
+            ("Works at", ", or ".join(scales) or "the image's own pixels"),
+            ("mIoU", f"{100 * scores.miou:.1f} on {scores.data} ({scores.runtime})" if scores and scores.miou else ""),
+            ("Where it fails", self.weaknesses),
+            ("Terms", self.licence),
+            *(("Data", credit) for credit in self.data),
+        ]
+        return [(title, text) for title, text in facts if text]
 
 
 class _Versioned(Struct):

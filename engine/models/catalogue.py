@@ -17,6 +17,10 @@ def bundled_names() -> list[str]:
     return sorted(names, key=lambda name: (not name.startswith(DEFAULT_MODEL), name))
 
 
+def is_model(path: Path) -> bool:
+    return path.suffix.lower() in MODEL_ENDINGS or (str(path).lower() in bundled_names() and not path.exists())
+
+
 def open_model(name: str | Path = DEFAULT_MODEL) -> Model:
     """A bundled model by name, an ``.ofmodel`` file or an ``.onnx`` file."""
     if (key := str(name).lower()) in bundled_names():

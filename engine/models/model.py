@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ..cache import cache_folder
+from ..downloads import Backbone, downloaded_weights
 from ..outputs import staged
 from .card import Card
 from .probe import Probe
@@ -46,9 +47,10 @@ class Model(ABC):
     def probe(self) -> Probe: ...
 
     @property
-    def ready(self) -> bool:
-        """False while a part of the weights is still to be downloaded."""
-        return True
+    def missing_download(self) -> Backbone | None:
+        """The repository of the model's backbone, while that is not on this machine."""
+        repository = self.card.backbone_download
+        return repository if repository and downloaded_weights(repository) is None else None
 
     @abstractmethod
     def derive(self, precision: Precision) -> "ModelProto":

@@ -52,10 +52,6 @@ class OfModel(Model):
         int8_error = float(stored["probe/int8_error"][0]) if "probe/int8_error" in stored else None
         return Probe(stored["probe/pixels"], stored["probe/logits"], int8_error)
 
-    @property
-    def ready(self) -> bool:
-        return self.card.backbone_download is None or downloaded_weights(self.card.backbone_download) is not None
-
     def weights(self) -> Arrays:
         """Every tensor of the network, by its name in torch."""
         with self._reading() as archive:

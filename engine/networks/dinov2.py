@@ -4,7 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-REPOSITORY = "facebook/dinov2-base"
+from ..downloads import Backbone
+
+REPOSITORY: Backbone = "facebook/dinov2-base"
 WIDTH = 768
 TAPS = (2, 5, 8, 11)
 _HEADS = 12

@@ -61,7 +61,7 @@ class FemDeepLab(Network):
     def decode(self, levels: list[Tensor]) -> Tensor:
         parts = [enlarge(self.project(self.attend(self.pyramid(levels[-1]))), 4)]
         for scale, branch in zip(self.scales, self.shallow, strict=True):
-            # The scales meet at stride 4. Pooling the finest one first saves a third of the network's time.
+            # The scales meet at stride 4. The finest is pooled first, which leaves its attention a quarter of the work.
             part = branch(functional.avg_pool2d(levels[0], 2) if scale == 0 else levels[scale])
             parts.append(enlarge(part) if scale == 2 else part)
         return self.refine(torch.cat(parts, 1))

@@ -4,6 +4,8 @@ from typing import ClassVar
 
 from torch import Tensor, nn
 
+from ..downloads import Backbone
+
 # One offset and one scale for all three bands, so that int8 runtimes take the pixels without rounding them.
 PIXEL_MEAN = 114.0
 PIXEL_STD = 58.0
@@ -13,7 +15,7 @@ class Network(nn.Module):
     """Maps uint8 pixels ``[N, H, W, 3]`` to logits ``[N, classes, H/4, W/4]``; H and W are multiples of 32."""
 
     frozen_encoder: ClassVar[bool] = False
-    backbone_download: ClassVar[str | None] = None
+    backbone_download: ClassVar[Backbone | None] = None
     """The repository of ``encoder.published``, whose weights a model file leaves out."""
     encoder: nn.Module
     head: nn.Conv2d

@@ -1,17 +1,20 @@
 """The whole job: an image in, a class map and its confidence out."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from ..errors import OverflightError
-from ..imagery.raster import Imagery
+from ..export import POLYGON_ENDINGS, RASTER_ENDINGS, check_outputs, export_map, is_raster
+from ..imagery.raster import Imagery, images_in
 from ..maps.writer import write_class_map
 from ..models.model import Model
-from ..outputs import check_output
+from ..outputs import check_output, scratch_beside
 from ..progress import Progress, stage, unreported
 from ..runtimes.runtime import Runtime
 from ..vectors.area import Area
+from ..vectors.options import PolygonOptions
 from .scale import working_scale
 from .stream import Block, BlockStream
 
@@ -56,3 +59,41 @@ class Segmentation:
             if empty:
                 where = " inside the area of interest" if self._area else ""
                 raise OverflightError(f"{self.imagery.path.name} has only no-data or blank pixels{where}.")
+
+    def run_to(
+        self,
+        runtime: Runtime,
+        outputs: Sequence[Path],
+        options: PolygonOptions,
+        *,
+        overwrite: bool = False,
+        progress: Progress = unreported,
+    ) -> int | None:
+        """Into class maps and polygon files alike. Returns the number of polygons, if any were asked for."""
+        check_outputs(outputs, overwrite=overwrite, inputs=[self.imagery.path])
+        for name in options.classes or ():
+            self.model.card.legend.position(name)
+        kept = next(filter(is_raster, outputs), None)
+        rest = [path for path in outputs if path != kept]
+        share = 0.65 if rest else 1
+        with ExitStack() as stack:
+            class_map = kept or stack.enter_context(scratch_beside(outputs[0])) / "map.tif"
+            self.run(runtime, class_map, overwrite=overwrite, overviews=bool(kept), progress=stage(progress, 0, share))
+            if not rest:
+                return None
+            return export_map(class_map, rest, options, overwrite=overwrite, progress=stage(progress, share, 1))
+
+
+def pair_with_outputs(inputs: Sequence[Path], outputs: Sequence[Path]) -> list[tuple[Path, list[Path]]]:
+    """One image goes to all the outputs. Several, or a folder of them, go to ``STEM.tif`` in an output folder."""
+    if len(inputs) == 1 and not inputs[0].is_dir() and not any(path.is_dir() for path in outputs):
+        return [(inputs[0], list(outputs))]
+    if len(outputs) != 1 or outputs[0].is_file() or outputs[0].suffix.lower() in RASTER_ENDINGS + POLYGON_ENDINGS:
+        raise OverflightError("Several images need one folder as their output, which gets STEM.tif for each.")
+    images = [image for path in inputs for image in (images_in(path) if path.is_dir() else [path])]
+    if not images:
+        raise OverflightError(f"There are no images in {inputs[0]}.")
+    stem, count = Counter(image.stem.casefold() for image in images).most_common(1)[0]
+    if count > 1:
+        raise OverflightError(f"{count} images are called {stem}, and their maps would replace each other.")
+    return [(image, [outputs[0] / f"{image.stem}.tif"]) for image in images]

@@ -1,0 +1,33 @@
+"""``overflight export``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, echo
+
+from . import options
+from .terminal import stages
+
+
+def export(
+    class_map: Annotated[Path, Argument(metavar="MAP", help="A class map: any single-band raster of whole numbers.")],
+    outputs: options.Outputs,
+    simplify: options.Simplify = None,
+    min_area: options.MinArea = None,
+    classes: options.Classes = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write a class map as polygons."""
+    from ...engine.export import export_map
+
+    polygons = options.polygon_options(simplify, min_area, classes)
+    with stages() as stage:
+        count = export_map(class_map, outputs, polygons, overwrite=overwrite, progress=stage("Exporting"))
+    report_written(outputs, count)
+
+
+def report_written(paths: list[Path], polygons: int | None) -> None:
+    from ...engine.export import is_raster
+
+    for path in paths:
+        echo(f"Wrote {path}" + ("" if is_raster(path) else f" ({polygons:,} polygon{'s' * (polygons != 1)})"))

@@ -1,0 +1,51 @@
+"""The ``overflight`` command. Each subcommand imports the engine when it runs, so that help is instant."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import typer
+
+from ...engine.errors import OverflightError
+from . import demo, doctor, evaluate, export, models, segment, train
+from .terminal import say
+
+app = typer.Typer(
+    help="Segment drone and aerial imagery, score the map, and export polygons. "
+    "Without a command, overflight [FILE ...] opens the window.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+_COMMANDS = (segment.segment, evaluate.evaluate, export.export, train.train, demo.demo, doctor.doctor)
+for _command in _COMMANDS:
+    app.command()(_command)
+app.add_typer(models.app, name="models")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # QGIS and other GIS installations point these at their own files, which the wheels' PROJ and GDAL cannot read.
+    for variable in ("PROJ_LIB", "PROJ_DATA", "GDAL_DATA", "GDAL_DRIVER_PATH"):
+        os.environ.pop(variable, None)
+    try:
+        if _asks_for_the_window(arguments):
+            from ..gui.launch import launch
+
+            sys.exit(launch([Path(each) for each in arguments]))
+        # A polite kill unwinds as Ctrl-C does, and so leaves no drafts behind.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        app(arguments, prog_name="overflight")
+    except (OverflightError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(1)
+
+
+def _asks_for_the_window(arguments: list[str]) -> bool:
+    if not arguments:
+        return True
+    first = arguments[0]
+    is_command = first in ("models", *(command.__name__ for command in _COMMANDS))
+    return not is_command and not first.startswith("-") and (Path(first).exists() or "." in first)

@@ -1,0 +1,167 @@
+"""A class map as a coverage of polygons, in two passes over strips of rows.
+
+The first pass finds the regions and merges specks. The second traces and simplifies each strip's borders, and hands
+a region over once its last strip is done.
+"""
+
+from collections import defaultdict
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from tempfile import TemporaryFile
+from typing import IO
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from ..box import Box
+from ..imagery.grid import Grid
+from ..maps.class_map import ClassMap
+from ..maps.legend import NO_DATA
+from ..parallel import map_ahead, thread_pool
+from ..progress import Progress, unreported
+from ..runtimes.runtime import usable_cores
+from .arcs import trace_arcs
+from .graphs import Indices
+from .options import PolygonOptions
+from .regions import Patches, RegionFinder, Regions, Runs, find_patches
+from .rings import PIECE, assemble, make_pieces, pixels_beside
+from .simplify import simplify
+
+_STRIP_PIXELS, _LEAST_STRIP_ROWS = 2**21, 128
+_MOST_THREADS = 4
+# A staircase strays up to a pixel from its line, so the tolerance has to be a little more.
+_DEFAULT_TOLERANCE_PX = 1.3
+_DEFAULT_LEAST_PX = 16
+_OUTSIDE = -1
+
+
+@dataclass(frozen=True)
+class Features:
+    """``classes`` are positions in the legend. ``areas`` are m² on the ground, or pixels without a CRS."""
+
+    polygons: NDArray[np.object_]
+    classes: NDArray[np.uint8]
+    areas: NDArray[np.float64]
+    confidence: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class _Strip:
+    box: Box
+    runs: Runs
+    above: Runs
+
+
+def trace_polygons(
+    class_map: ClassMap, options: PolygonOptions, progress: Progress = unreported, *, strip_rows: int | None = None
+) -> Generator[Features, None, None]:
+    """Memory holds a few strips, some numbers for each region, and the outlines of the regions that are still open."""
+    grid, legend = class_map.grid, class_map.legend
+    wanted = np.zeros(256, bool)
+    wanted[[legend.position(name) for name in options.classes or ()] or slice(len(legend))] = True
+    boxes = list(grid.box.split(grid.width, strip_rows or max(_LEAST_STRIP_ROWS, _STRIP_PIXELS // grid.width)))
+    threads = min(usable_cores(), _MOST_THREADS)
+
+    def first_pass(box: Box) -> tuple[Runs, Patches]:
+        return find_patches(class_map.read(box), class_map.read_confidence(box), _least_pixels(class_map, options, box))
+
+    def second_pass(strip: _Strip) -> NDArray[np.void]:
+        return _outline_pieces(strip, regions, wanted, grid, _tolerance_px(class_map, options))
+
+    with TemporaryFile() as spill, thread_pool(threads) as pool:
+        finder = RegionFinder()
+        for number, (runs, patches) in enumerate(map_ahead(pool, first_pass, boxes, threads)):
+            np.save(spill, np.array([runs.starts, runs.patches + finder.add(patches)], np.int32))
+            progress(0.3 * (number + 1) / len(boxes))
+        regions = finder.finish()
+
+        waiting: dict[int, list[NDArray[np.void]]] = defaultdict(list)
+        for number, pieces in enumerate(map_ahead(pool, second_pass, _strips(spill, boxes, regions), threads)):
+            # A region's lowest edge may lie on the line that belongs to the strip below it.
+            last = np.minimum(regions.last_strip[pieces["region"]] + 1, len(boxes) - 1)
+            for strip in np.unique(last).tolist():
+                waiting[strip].append(pieces[last == strip])
+            if number in waiting:
+                ids, polygons = assemble(np.concatenate(waiting.pop(number)))
+                means = regions.confidence[ids] if class_map.confidence else np.full(len(ids), np.nan)
+                yield _on_the_ground(polygons, regions.classes[ids], means, grid)
+            progress(0.3 + 0.7 * (number + 1) / len(boxes))
+
+
+def _working_pixel(class_map: ClassMap) -> float:
+    """How many of the map's pixels wide the model's were. Finer detail than that is not real."""
+    size, stated = class_map.grid.pixel_size_m, class_map.tags.get("WORKING_RESOLUTION_CM")
+    return max(1.0, float(stated) / 100 / size[0]) if size and stated else 1.0
+
+
+def _tolerance_px(class_map: ClassMap, options: PolygonOptions) -> float:
+    across, down = class_map.grid.pixel_size_m or (1, 1)
+    if options.simplify_m is None:
+        return _DEFAULT_TOLERANCE_PX * max(_working_pixel(class_map), down / across)
+    return options.simplify_m / across
+
+
+def _least_pixels(class_map: ClassMap, options: PolygonOptions, box: Box) -> NDArray[np.float64]:
+    grid = class_map.grid
+    pixel_area = float(grid.pixel_area_m2(box.width / 2, box.top + box.height / 2)) if grid.crs else 1
+    least = np.zeros(256)
+    for position, each in enumerate(class_map.legend):
+        area = options.min_area_m2 if options.min_area_m2 is not None else each.min_area_m2 if grid.crs else None
+        least[position] = _DEFAULT_LEAST_PX * _working_pixel(class_map) ** 2 if area is None else area / pixel_area
+    return least
+
+
+def _strips(spill: IO[bytes], boxes: list[Box], regions: Regions) -> Iterator[_Strip]:
+    """The spilled runs, now labelled by region, each strip with the last row of the one above."""
+    spill.seek(0)
+    above = Runs(np.array([0]), np.array([_OUTSIDE]))
+    for box in boxes:
+        starts, patches = np.load(spill).astype(np.intp)
+        runs = Runs(starts, regions.of_patch[patches])
+        yield _Strip(box, runs, above)
+        last_row = starts >= (box.height - 1) * box.width
+        above = Runs(starts[last_row] % box.width, runs.patches[last_row])
+
+
+def _outline_pieces(
+    strip: _Strip, regions: Regions, wanted: NDArray[np.bool_], grid: Grid, tolerance_px: float
+) -> NDArray[np.void]:
+    height, width = strip.box.shape
+    runs = Runs(
+        np.append(strip.above.starts, strip.runs.starts + width), np.append(strip.above.patches, strip.runs.patches)
+    )
+
+    def class_of(region: Indices) -> NDArray[np.uint8]:
+        return np.where(region == _OUTSIDE, np.uint8(NO_DATA), regions.classes[region])
+
+    padded = np.full((height + 2, width + 2), NO_DATA, np.uint8)
+    lengths = np.diff(runs.starts, append=(height + 1) * width)
+    padded[:-1, 1:-1] = np.repeat(class_of(runs.patches), lengths).reshape(-1, width)
+    if strip.box.bottom < grid.height:
+        padded[-1] = padded[-2]
+    arcs = trace_arcs(padded)
+    if arcs is None:
+        return np.empty(0, PIECE)
+    right, left = (
+        np.where((column >= 0) & (column < width) & (row < height), runs.at((row + 1) * width + column), _OUTSIDE)
+        for row, column in pixels_beside(arcs)
+    )
+    # The edge of the data is not simplified, so the polygons cover exactly what was observed.
+    observed = (class_of(right) != NO_DATA) & (class_of(left) != NO_DATA)
+    across, down = grid.pixel_size_m or (1, 1)
+    pieces = make_pieces(
+        arcs, simplify(arcs, observed * tolerance_px, down / across, height), right, left, strip.box.top
+    )
+    return pieces[wanted[class_of(pieces["region"])]]
+
+
+def _on_the_ground(
+    polygons: NDArray[np.object_], classes: NDArray[np.uint8], confidence: NDArray[np.float64], grid: Grid
+) -> Features:
+    areas = shapely.area(polygons)
+    if grid.crs:
+        areas *= grid.pixel_area_m2(*shapely.get_coordinates(shapely.centroid(polygons)).T)
+    placed = shapely.transform(polygons, lambda x, y: grid.transform * (x, y), interleaved=False)
+    # Shells run anticlockwise in the image's axes, and a north-up transform mirrors them.
+    return Features(shapely.reverse(placed) if grid.transform.determinant < 0 else placed, classes, areas, confidence)
