@@ -44,7 +44,7 @@ class Teacher:
             stream = BlockStream(imagery, working_scale(imagery, self._model.card), self._model.tiling)
             parts = [block.scores for block in stream.blocks(self._runtime)]
         stride = parts[0].stride if parts else 4
-        cells = stream.plan.output.scaled(*(1 / (factor * stride) for factor in stream.plan.scale))
+        cells = stream.plan.settled(stream.plan.indices[-1]).scaled(1 / stride, 1 / stride)
         taught = np.zeros((len(self._model.card.classes), *cells.shape), np.uint8)
         for part in parts:
             taught[:, *part.cells.within(cells)] = np.rint(255 * probabilities(part.logits))

@@ -42,38 +42,38 @@ class Grid:
         return self.crs is not None and (self.crs.is_geographic or self.crs.is_projected)
 
     def part(self, box: Box) -> "Grid":
-        transform = self.transform * Affine.translation(box.left, box.top)
+        transform = self.transform @ Affine.translation(box.left, box.top)
         return replace(self, width=box.width, height=box.height, transform=transform)
 
     def coarsened(self, across: float, down: float) -> "Grid":
         """The same origin and ground, with pixels this many times as large."""
         width, height = ceil(self.width / across - 1e-6), ceil(self.height / down - 1e-6)
-        return replace(self, width=width, height=height, transform=self.transform * Affine.scale(across, down))
+        return replace(self, width=width, height=height, transform=self.transform @ Affine.scale(across, down))
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
         """Least x, least y, greatest x and greatest y, however the grid is turned."""
-        x, y = self.transform * (np.array([0, self.width, self.width, 0]), np.array([0, 0, self.height, self.height]))
+        x, y = self.transform @ (np.array([0, self.width, self.width, 0]), np.array([0, 0, self.height, self.height]))
         return x.min(), y.min(), x.max(), y.max()
 
     def box_under(self, other: "Grid") -> Box:
         """The pixels of this grid, continued past its edges, that ``other`` lies on."""
         along = np.linspace(0, 1, 5)
-        x, y = other.transform * np.meshgrid(along * other.width, along * other.height)
+        x, y = other.transform @ np.meshgrid(along * other.width, along * other.height)
         x, y = x.ravel(), y.ravel()
         if self.on_earth and other.on_earth and self.crs != other.crs:
             x, y = transformer(other.crs, self.crs).transform(x, y)
         if not np.isfinite([x, y]).all():
             return Box(-9, -9, -9, -9)
-        columns, rows = np.round(~self.transform * (x, y), 3)
+        columns, rows = np.round(~self.transform @ (x, y), 3)
         return Box.around(columns.min(), rows.min(), columns.max(), rows.max())
 
     def same_as(self, other: "Grid") -> bool:
         """Whether both have the same pixels, to a thousandth of one."""
         same_units = self.crs == other.crs or not (self.on_earth and other.on_earth)
-        relative = ~self.transform * other.transform
+        relative = ~self.transform @ other.transform
         corners = [(0, 0), (other.width, 0), (0, other.height)]
-        return same_units and self.box == other.box and np.allclose([relative * xy for xy in corners], corners, 0, 1e-3)
+        return same_units and self.box == other.box and np.allclose([relative @ xy for xy in corners], corners, 0, 1e-3)
 
     @cached_property
     def pixel_size_m(self) -> tuple[float, float] | None:
@@ -106,7 +106,7 @@ class Grid:
 
     def _in_space(self, columns: NDArray[np.float64], rows: NDArray[np.float64]) -> NDArray[np.float64]:
         """Earth-centred coordinates in metres, in which neither the date line nor a pole is special."""
-        x, y = self.transform * (columns, rows)
+        x, y = self.transform @ (columns, rows)
         if not self.on_earth:
             metres = self.crs.units_factor[1] if self.crs else 1.0
             return np.asarray(np.column_stack([x, y, np.zeros_like(x)]) * metres)

@@ -101,7 +101,7 @@ class ClassMap(RasterFile):
             return result
         thinning = max(1, min(needed.width // grid.width, needed.height // grid.height) // 4)
         shape = ceil(box.height / thinning), ceil(box.width / thinning)
-        transform = self.grid.part(box).transform * Affine.scale(box.width / shape[1], box.height / shape[0])
+        transform = self.grid.part(box).transform @ Affine.scale(box.width / shape[1], box.height / shape[0])
         # Without two CRSs to tell apart, both grids are in the same units, and any one CRS serves.
         source, target = (self.grid.crs, grid.crs) if self.grid.on_earth and grid.on_earth else ("EPSG:3857",) * 2
         # GDAL takes an identity transform for none at all, so both sides move together.
@@ -109,9 +109,9 @@ class ClassMap(RasterFile):
         warp.reproject(
             self.read(box, shape),
             result,
-            src_transform=shift * transform,
+            src_transform=shift @ transform,
             src_crs=source,
-            dst_transform=shift * grid.transform,
+            dst_transform=shift @ grid.transform,
             dst_crs=target,
             src_nodata=NO_DATA,
             dst_nodata=NO_DATA,

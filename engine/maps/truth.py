@@ -84,7 +84,7 @@ def _by_pixels(mask: ClassMap, grid: Grid) -> Grid:
     width, height = mask.grid.width, mask.grid.height
     for factor in range(1, width // grid.width + 2):
         if (ceil(width / factor), ceil(height / factor)) == (grid.width, grid.height):
-            return replace(mask.grid, transform=grid.transform * Affine.scale(1 / factor), crs=grid.crs)
+            return replace(mask.grid, transform=grid.transform @ Affine.scale(1 / factor), crs=grid.crs)
     raise OverflightError(
         f"{mask.path.name} can only be placed by its size, as it or the image has no georeferencing, and its "
         f"{width}×{height} pixels do not fit {grid.width}×{grid.height}."

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from enum import IntEnum
 from functools import cached_property
 from math import log
 from pathlib import Path
@@ -26,6 +27,12 @@ from .probe import Probe, probe_picture
 _DEFAULT_TILE_PX = 512
 _MOST_BANDS = 16
 _FLOOR = np.array(1e-4, np.float32)
+
+
+class _Output(IntEnum):
+    LOGITS = 0
+    PROBABILITIES = 1
+    CLASS_NUMBERS = 2
 
 
 class OnnxModel(Model):
@@ -57,7 +64,7 @@ class OnnxModel(Model):
         return Probe(probe_picture(self._shape, self.bands), self._trial["logits"])
 
     def derive(self, precision: Precision) -> ModelProto:
-        return self._wrapped(self._trial["shape"].tolist(), bool(self._trial["fractions"][0]))
+        return self._wrapped(self._trial["shape"].tolist(), _Output(self._trial["output"][0]))
 
     @cached_property
     def _digest(self) -> str:
@@ -108,23 +115,26 @@ class OnnxModel(Model):
             return safetensors.load_file(path)
         picture = probe_picture(self._shape, self.bands)
         # Black and white bring out the extremes, which tell logits from probabilities.
-        outputs = self._run(self._wrapped(None, False), [picture, 0 * picture, 0 * picture + 255])
+        outputs = self._run(self._wrapped(None, _Output.LOGITS), [picture, 0 * picture, 0 * picture + 255])
         shape = list(outputs[0].shape)
-        self._check_output(shape, outputs[0].dtype)
-        fractions = all(output.min() >= 0 and output.max() <= 1.001 for output in outputs)
-        logits = self._run(self._wrapped(shape, fractions), [picture])[0][0]
+        self._check_output(shape)
+        if outputs[0].dtype.kind != "f":
+            output = _Output.CLASS_NUMBERS
+        elif all(each.min() >= 0 and each.max() <= 1.001 for each in outputs):
+            output = _Output.PROBABILITIES
+        else:
+            output = _Output.LOGITS
+        logits = self._run(self._wrapped(shape, output), [picture])[0][0]
         trial = {
             "shape": np.array(shape),
-            "fractions": np.array([fractions]),
+            "output": np.array([output]),
             "logits": Probe.of(picture, logits).logits,
         }
         with staged(path, overwrite=True) as draft:
             draft.write_bytes(safetensors.save(trial))
         return trial
 
-    def _check_output(self, shape: list[int], kind: np.dtype[Any]) -> None:
-        if kind.kind != "f":
-            raise self._refusal("it gives whole numbers, and tiles are blended by a score for each class")
+    def _check_output(self, shape: list[int]) -> None:
         classes, height, width = self._map_sizes(shape) if len(shape) in (3, 4) else (0, 1, 1)
         strides = {self._shape[0] / height, self._shape[1] / width}
         if len(strides) > 1 or strides.pop() not in (1, 2, 4, 8, 16, 32) or not 0 < classes <= MOST_CLASSES:
@@ -151,7 +161,7 @@ class OnnxModel(Model):
         except Exception as error:  # Its errors have no common base.
             raise self._refusal(f"it fails on an image ({str(error).splitlines()[0][:160]})") from error
 
-    def _wrapped(self, output_shape: list[int] | None, fractions: bool) -> ModelProto:
+    def _wrapped(self, output_shape: list[int] | None, output: _Output) -> ModelProto:
         """With our input, and, once the shape of its output is known, ending in logits."""
         model = onnx.compose.add_prefix(self._source, "model/")
         before, after = Graph([], {}), Graph([], {})
@@ -168,7 +178,7 @@ class OnnxModel(Model):
             name = before.add("Transpose", [name], "planes", perm=[0, 3, 1, 2])
         before.add("Cast", [name], f"model/{self._input.name}", to=kind)
         if output_shape:
-            self._to_logits(after, model.graph.output[0].name, output_shape, fractions)
+            self._to_logits(after, model.graph.output[0].name, output_shape, output)
             del model.graph.output[:]
             model.graph.output.append(helper.make_tensor_value_info(LOGITS, TensorProto.FLOAT, None))
         nodes = [*before.nodes, *model.graph.node, *after.nodes]
@@ -183,14 +193,20 @@ class OnnxModel(Model):
         model.ir_version = max(model.ir_version, 4)
         return model
 
-    def _to_logits(self, graph: Graph, name: str, shape: list[int], fractions: bool) -> None:
+    def _to_logits(self, graph: Graph, name: str, shape: list[int], output: _Output) -> None:
         classes, height, width = self._map_sizes(shape)
         name = graph.add("Cast", [name], "scores", to=TensorProto.FLOAT)
         if len(shape) == 3:
             name = graph.add("Reshape", [name, np.array([1, 1, height, width], np.int64)], "one plane")
         elif self._classes_last(shape):
             name = graph.add("Transpose", [name], "class planes", perm=[0, 3, 1, 2])
-        if classes == 1:
+        fractions = output is not _Output.LOGITS
+        if classes == 1 and output is _Output.CLASS_NUMBERS:
+            if not self._metadata.get("class_names"):
+                raise self._refusal("it gives class numbers, and its metadata does not list the classes")
+            numbers = np.arange(max(2, len(self._metadata["class_names"])), dtype=np.float32).reshape(1, -1, 1, 1)
+            name = graph.add("Cast", [graph.add("Equal", [name, numbers], "is class")], "votes", to=TensorProto.FLOAT)
+        elif classes == 1:
             stated = float(self._metadata.get("seg_thresh") or 0)
             threshold = stated if 0 < stated < 1 else 0.5
             # A background plane that ties with the class exactly at the threshold.

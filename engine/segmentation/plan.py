@@ -94,6 +94,14 @@ class TilePlan:
         top, bottom = (ceil(self.rows.block_edge(each) * self.scale[1]) for each in (row, row + 1))
         return Box(left, top, right, bottom) & self.output
 
+    def settled(self, index: Index) -> Box:
+        """The working pixels, from the origin on, where no later tile has any weight."""
+        right, bottom = (
+            axis.length if at == axis.count - 1 else (at + 1) * axis.step + axis.overlap // 4
+            for axis, at in ((self.columns, index[1]), (self.rows, index[0]))
+        )
+        return Box(0, 0, right, bottom)
+
     def blocks_of(self, tile: Index) -> list[Index]:
         row, column = tile
         return list(

@@ -96,7 +96,7 @@ def decide(plan: TilePlan, block: Index, scores: Scores) -> tuple[NDArray[np.uin
 
 def _cells_of(plan: TilePlan, block: Index, stride: float) -> Box:
     across, down = (1 / (factor * stride) for factor in plan.scale)
-    return plan.block(block).scaled(across, down).grown(1) & plan.output.scaled(across, down)
+    return plan.block(block).scaled(across, down).grown(1) & plan.settled(block).scaled(1 / stride, 1 / stride)
 
 
 def _sampling(target: Box, steps: tuple[float, float], source: Box) -> NDArray[np.float64]:

@@ -25,7 +25,7 @@ class Area:
     def of_grid(cls, grid: Grid) -> "Area":
         """The ground that a grid covers."""
         corners = [(0, 0), (grid.width, 0), (grid.width, grid.height), (0, grid.height)]
-        outline = np.array([shapely.Polygon([grid.transform * corner for corner in corners])])
+        outline = np.array([shapely.Polygon([grid.transform @ corner for corner in corners])])
         return cls(PolygonLayer(Path(), outline, {}, shapely.STRtree(outline)))
 
     def touches(self, grid: Grid) -> bool:

@@ -162,6 +162,6 @@ def _on_the_ground(
     areas = shapely.area(polygons)
     if grid.crs:
         areas *= grid.pixel_area_m2(*shapely.get_coordinates(shapely.centroid(polygons)).T)
-    placed = shapely.transform(polygons, lambda x, y: grid.transform * (x, y), interleaved=False)
+    placed = shapely.transform(polygons, lambda x, y: grid.transform @ (x, y), interleaved=False)
     # Shells run anticlockwise in the image's axes, and a north-up transform mirrors them.
     return Features(shapely.reverse(placed) if grid.transform.determinant < 0 else placed, classes, areas, confidence)

@@ -1,0 +1,6 @@
+"""``python -m overflight``."""
+
+from overflight.app.cli.main import main
+
+if __name__ == "__main__":
+    main()
