@@ -46,6 +46,9 @@ class Box:
     def grown(self, margin: int) -> "Box":
         return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 
+    def moved(self, right: int, down: int) -> "Box":
+        return Box(self.left + right, self.top + down, self.right + right, self.bottom + down)
+
     def scaled(self, across: float, down: float) -> "Box":
         """The smallest box that covers this one once its coordinates are multiplied."""
         return Box.around(self.left * across, self.top * down, self.right * across, self.bottom * down)

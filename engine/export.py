@@ -1,11 +1,18 @@
 """A class map into the files that the user asked for. Each name's ending picks its format."""
 
+import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
+from shapely import Geometry
+
 from .errors import OverflightError
-from .maps.class_map import ClassMap
+from .maps.legend import Legend
+from .maps.opening import open_map, open_sheet
+from .maps.sheet import CorrectedMap
+from .maps.source import MapSource
 from .maps.writer import write_class_map
 from .outputs import check_output, scratch_beside, staged
 from .progress import Progress, stage, unreported
@@ -34,30 +41,58 @@ def check_outputs(outputs: Sequence[Path], *, overwrite: bool, inputs: Iterable[
         raise OverflightError("The same output is named twice.")
 
 
+def check_options(options: PolygonOptions, legend: Legend, outputs: Sequence[Path]) -> None:
+    for name in (*(options.classes or ()), *filter(None, [options.square])):
+        legend.position(name)
+    if options.square and not any(path.suffix.lower() == ".gpkg" for path in outputs):
+        raise OverflightError("Squared outlines are a second layer, which only a GeoPackage can hold; write a .gpkg.")
+
+
 def export_map(
-    source: Path,
+    path: Path,
     outputs: Sequence[Path],
     options: PolygonOptions,
     *,
+    image: str | None = None,
     overwrite: bool = False,
     progress: Progress = unreported,
 ) -> int | None:
-    """Returns the number of polygons, if any were asked for. ``options`` apply to polygons only."""
-    check_outputs(outputs, overwrite=overwrite, inputs=[source])
+    """From a class map or a project. Returns the number of polygons, if any were asked for."""
+    with open_map(path, image) as source:
+        return _write(source, outputs, options, overwrite, progress)
+
+
+def export_from_project(
+    folder: Path,
+    image: str,
+    output: Path,
+    options: PolygonOptions,
+    area: Geometry | None,
+    only_corrections: bool,
+    progress: Progress,
+) -> int | None:
+    """The window's export, which has asked about replacing ``output`` already. ``area`` is in the image's pixels."""
+    with open_sheet(folder, image) as sheet:
+        source = CorrectedMap(replace(sheet, prediction=None) if only_corrections else sheet, area)
+        return _write(source, [output], options, True, progress)
+
+
+def _write(
+    source: MapSource, outputs: Sequence[Path], options: PolygonOptions, overwrite: bool, progress: Progress
+) -> int | None:
+    check_options(options, source.legend, outputs)
+    check_outputs(outputs, overwrite=overwrite, inputs=source.files)
     rasters = [path for path in outputs if is_raster(path)]
     vectors = [path for path in outputs if not is_raster(path)]
-    count = None
-    with ClassMap(source) as class_map:
-        share = 1 - 0.3 * bool(rasters) if vectors else 0
-        if vectors:
-            count = _write_polygons(class_map, vectors, options, overwrite, stage(progress, 0, share))
-        for path in rasters:
-            _write_raster(class_map, path, overwrite, stage(progress, share, 1))
+    share = 1 - 0.3 * bool(rasters) if vectors else 0
+    count = _write_polygons(source, vectors, options, overwrite, stage(progress, 0, share)) if vectors else None
+    for path in rasters:
+        _write_raster(source, path, overwrite, stage(progress, share, 1))
     return count
 
 
 def _write_polygons(
-    class_map: ClassMap, outputs: list[Path], options: PolygonOptions, overwrite: bool, progress: Progress
+    class_map: MapSource, outputs: list[Path], options: PolygonOptions, overwrite: bool, progress: Progress
 ) -> int:
     # Imported here because they take a fifth of a second, which a plain class map need not wait for.
     from .vectors.polygons import trace_polygons
@@ -68,21 +103,28 @@ def _write_polygons(
         package = next((draft for draft in drafts if draft.suffix.lower() == ".gpkg"), None)
         package = package or stack.enter_context(scratch_beside(outputs[0])) / "polygons.gpkg"
         with closing(trace_polygons(class_map, options, stage(progress, 0, 0.9))) as features:
-            count = write_geopackage(package, features, class_map.legend, class_map.grid)
+            count = write_geopackage(package, features, class_map.legend, class_map.grid, options)
         for draft in drafts:
-            if draft != package:
+            if draft.suffix.lower() == ".gpkg" and draft != package:
+                shutil.copyfile(package, draft)
+            elif draft != package:
                 convert(package, draft, class_map.grid)
         progress(1)
     return count
 
 
-def _write_raster(class_map: ClassMap, path: Path, overwrite: bool, progress: Progress) -> None:
+def _write_raster(class_map: MapSource, path: Path, overwrite: bool, progress: Progress) -> None:
     tags = {key: class_map.tags[key] for key in _COPIED_TAGS if key in class_map.tags}
     boxes = list(class_map.grid.box.split(2048))
-    confidence = class_map.confidence is not None
     with write_class_map(
-        path, class_map.grid, class_map.legend, tags, overwrite=overwrite, confidence=confidence
+        path,
+        class_map.grid,
+        class_map.legend,
+        tags,
+        overwrite=overwrite,
+        confidence=class_map.has_confidence,
+        edited=class_map.has_edits,
     ) as writer:
         for done, box in enumerate(boxes, 1):
-            writer.write(box, class_map.read(box), class_map.read_confidence(box))
+            writer.write(box, class_map.read(box), class_map.read_confidence(box), class_map.read_edited(box))
             progress(done / len(boxes))

@@ -17,12 +17,16 @@ def confidence_path(class_map: Path) -> Path:
     return class_map.with_suffix(".confidence.tif")
 
 
+def edited_path(class_map: Path) -> Path:
+    return class_map.with_suffix(".edited.tif")
+
+
 def _companions(path: Path) -> list[Path]:
     """Files that other programs read together with ``path``, and that must not outlive it."""
     ending = path.suffix.lower()
     if ending in (".tif", ".tiff"):
-        rasters = (path, confidence_path(path))
-        return [rasters[1], *(Path(f"{raster}{extra}") for raster in rasters for extra in (".aux.xml", ".ovr"))]
+        rasters = (path, confidence_path(path), edited_path(path))
+        return [*rasters[1:], *(Path(f"{raster}{extra}") for raster in rasters for extra in (".aux.xml", ".ovr"))]
     if ending == ".shp":
         return [path.with_suffix(extra) for extra in (".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn", ".sbx")]
     if ending == ".gpkg":

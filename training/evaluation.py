@@ -1,13 +1,17 @@
 """Scores maps against their truth, and models on data sets through the same steps as ``segment``."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
+
+import shapely
 
 from ..engine.analysis.comparison import Comparison, Matches, compare, compare_folders
 from ..engine.analysis.scores import Scores
 from ..engine.errors import OverflightError
 from ..engine.maps.legend import Legend
+from ..engine.maps.opening import open_map
+from ..engine.maps.project import project_folder
 from ..engine.maps.truth import TruthSource
 from ..engine.models.card import Card
 from ..engine.models.catalogue import is_model, open_model
@@ -26,13 +30,15 @@ def evaluate(
     truth: TruthSource,
     *,
     aoi: Path | None = None,
+    image: str | None = None,
     matches: Matches | None = None,
     device: Device = "auto",
     progress: Progress = unreported,
 ) -> Scores:
-    """``subject`` is a class map, a folder of them with a folder of masks as truth, or a model with a data set."""
-    if not is_model(subject) and not subject.is_dir():
-        return compare(subject, truth, aoi=aoi, progress=progress).scores(matches)
+    """``subject`` is a class map, a project, a folder of maps with a folder of masks as truth, or a model with a data set."""
+    if project_folder(subject) or not (is_model(subject) or subject.is_dir()):
+        with open_map(subject, image) as source:
+            return compare(source, truth, aoi=aoi, progress=progress).scores(matches)
     if aoi:
         raise OverflightError("An area of interest applies to one map, not to a folder or a data set.")
     if not is_model(subject):
@@ -64,7 +70,7 @@ def compare_model(
     comparison = Comparison(*truth, card.legend)
     for done, example in enumerate(examples, 1):
         with example.open() as (imagery, read_labels):
-            area = Area.of_grid(imagery.grid.part(example.box)) if example.box else None
+            area = Area.of_pixels(shapely.box(*astuple(example.box)), imagery.grid) if example.box else None
             stream = BlockStream(imagery, working_scale(imagery, card), tiling, area=area, bands=bands)
             for block in stream.blocks(runtime):
                 comparison.add(read_labels(stream.grid.part(block.box)), block.classes)

@@ -47,7 +47,7 @@ def segment(
     with Imagery(Path(image), bands=bands, pixel_cm=pixel_cm) as imagery:
         job = Segmentation(imagery, open_model(Path(model)), resolution_cm=resolution_cm, aoi=_path(aoi))
         runtime = open_runtime(job.model, device)
-        for note in filter(None, (job.scale.note, *runtime.notes)):
+        for note in (*job.doubts, *runtime.notes):
             warnings.warn(note, stacklevel=2)
         job.run_to(runtime, _paths(output), polygons or PolygonOptions(), overwrite=overwrite, progress=progress)
 
@@ -57,13 +57,21 @@ def export(
     output: File | Sequence[File],
     *,
     polygons: PolygonOptions | None = None,
+    image: str | None = None,
     overwrite: bool = False,
     progress: Progress = unreported,
 ) -> None:
-    """Write a class map as polygons."""
+    """Write a class map, or the corrected map of a project's ``image``, as polygons."""
     from overflight.engine.export import export_map
 
-    export_map(Path(class_map), _paths(output), polygons or PolygonOptions(), overwrite=overwrite, progress=progress)
+    export_map(
+        Path(class_map),
+        _paths(output),
+        polygons or PolygonOptions(),
+        image=image,
+        overwrite=overwrite,
+        progress=progress,
+    )
 
 
 def evaluate(
@@ -74,6 +82,7 @@ def evaluate(
     field: str | None = None,
     class_name: str | None = None,
     legend: File | None = None,
+    image: str | None = None,
     matches: Mapping[str, str | Sequence[str]] | None = None,
     progress: Progress = unreported,
 ) -> "Scores":
@@ -83,7 +92,7 @@ def evaluate(
 
     source = TruthSource(Path(truth), field, class_name, _path(legend))
     lists = {name: [to] if isinstance(to, str) else to for name, to in (matches or {}).items()}
-    return evaluation.evaluate(Path(class_map), source, aoi=_path(aoi), matches=lists, progress=progress)
+    return evaluation.evaluate(Path(class_map), source, aoi=_path(aoi), image=image, matches=lists, progress=progress)
 
 
 def train(

@@ -15,10 +15,10 @@ def demo(
     overwrite: options.Overwrite = False,
 ) -> None:
     """The whole job on a synthetic village: draw, segment, export and score. Needs no display."""
-    from ...engine.analysis.comparison import compare
     from ...engine.export import check_outputs
     from ...engine.maps.truth import TruthSource
     from ...engine.sample.village import write_sample
+    from ...training.evaluation import evaluate
 
     outputs = [folder / "map.tif", folder / "map.gpkg"]
     check_outputs(outputs, overwrite=overwrite)
@@ -26,7 +26,7 @@ def demo(
     echo(f"Drew {image} and {truth.name}")
     segment([image], outputs, overwrite=overwrite)
     echo()
-    show_scores(compare(outputs[0], TruthSource(truth)).scores())
+    show_scores(evaluate(outputs[0], TruthSource(truth)))
     echo(
         f'The village is synthetic, so these scores say nothing about real imagery.\nSee it with: overflight "{image}"'
     )

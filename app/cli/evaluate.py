@@ -16,7 +16,7 @@ _MOST_MATRIX_CLASSES = 21
 
 
 def evaluate(
-    class_map: Annotated[Path, Argument(metavar="MAP", help="A class map, a folder of them, or a model.")],
+    class_map: Annotated[Path, Argument(metavar="MAP", help="A class map, a project, a folder of maps, or a model.")],
     truth: Annotated[Path, Argument(metavar="TRUTH", help="A mask, polygons, a folder of masks, or a data set.")],
     aoi: options.Aoi = None,
     field: options.Field = None,
@@ -26,6 +26,7 @@ def evaluate(
         list[str] | None,
         Option(metavar="TRUTH=A,B", help="The map's classes for a truth class: none ignores it, * is the rest."),
     ] = None,
+    image: options.Image = None,
     device: options.Device = "auto",
     as_json: Annotated[bool, Option("--json", help="Print JSON, with scores as fractions.")] = False,
 ) -> None:
@@ -39,7 +40,9 @@ def evaluate(
     source = TruthSource(truth, field, class_name, legend)
     with stages() as stage:
         progress = stage("Scoring")
-        scores = evaluation.evaluate(class_map, source, aoi=aoi, matches=matches, device=device, progress=progress)
+        scores = evaluation.evaluate(
+            class_map, source, aoi=aoi, image=image, matches=matches, device=device, progress=progress
+        )
     if as_json:
         echo(json.dumps(scores.as_dict(), indent=2))
         return

@@ -10,19 +10,21 @@ from .terminal import stages
 
 
 def export(
-    class_map: Annotated[Path, Argument(metavar="MAP", help="A class map: any single-band raster of whole numbers.")],
+    class_map: Annotated[Path, Argument(metavar="MAP", help="A project, or any single-band raster of whole numbers.")],
     outputs: options.Outputs,
     simplify: options.Simplify = None,
     min_area: options.MinArea = None,
     classes: options.Classes = None,
+    square: options.Square = None,
+    image: options.Image = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a class map as polygons."""
     from ...engine.export import export_map
 
-    polygons = options.polygon_options(simplify, min_area, classes)
+    polygons = options.polygon_options(simplify, min_area, classes, square)
     with stages() as stage:
-        count = export_map(class_map, outputs, polygons, overwrite=overwrite, progress=stage("Exporting"))
+        count = export_map(class_map, outputs, polygons, image=image, overwrite=overwrite, progress=stage("Exporting"))
     report_written(outputs, count)
 
 

@@ -24,6 +24,7 @@ def segment(
     simplify: options.Simplify = None,
     min_area: options.MinArea = None,
     classes: options.Classes = None,
+    square: options.Square = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Segment imagery into a class map or polygons."""
@@ -36,7 +37,7 @@ def segment(
     if bands and not all(part.isdecimal() for part in options.comma_list(bands)):
         raise BadParameter("give band numbers, such as 3,2,1", param_hint="--bands")
     roles = [int(part) for part in options.comma_list(bands)] if bands else None
-    polygons = options.polygon_options(simplify, min_area, classes)
+    polygons = options.polygon_options(simplify, min_area, classes, square)
     pairs = pair_with_outputs(inputs, outputs)
     for image, paths in pairs:
         check_outputs(paths, overwrite=overwrite, inputs=[image, *filter(None, [aoi])])
@@ -52,8 +53,8 @@ def segment(
     def run(image: Path, paths: list[Path], title: str) -> None:
         with Imagery(image, bands=roles, pixel_cm=pixel_size) as imagery:
             job = Segmentation(imagery, opened, resolution_cm=resolution, aoi=aoi)
-            if job.scale.note:
-                say(job.scale.note)
+            for doubt in job.doubts:
+                say(doubt)
             started = runtime()
             with stages() as stage:
                 count = job.run_to(started, paths, polygons, overwrite=overwrite, progress=stage(title))

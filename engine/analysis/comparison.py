@@ -13,7 +13,8 @@ from ..errors import OverflightError
 from ..imagery.raster import images_in
 from ..maps.class_map import ClassMap
 from ..maps.legend import NO_DATA, Legend, listed, name_key
-from ..maps.truth import TruthSource, open_truth
+from ..maps.source import MapSource
+from ..maps.truth import Truth, TruthSource, open_truth
 from ..progress import Progress, unreported
 from ..vectors.area import Area
 from .scores import OTHER, Scores
@@ -27,6 +28,26 @@ Matches = Mapping[str, Sequence[str]]
 _BLOCK = 2048
 
 
+def pair_counts(truth: NDArray[np.uint8], mapped: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """How many pixels have each of the 256 × 256 pairs of values."""
+    rows, counts = max(1, _BLOCK**2 // truth.shape[1]), np.zeros((256, 256), np.int64)
+    for top in range(0, len(truth), rows):
+        pair = [truth[top : top + rows], mapped[top : top + rows]]
+        counts += cv2.calcHist(pair, [0, 1], None, [256, 256], [0, 256, 0, 256]).astype(np.int64)
+    return counts
+
+
+@dataclass(frozen=True)
+class Matching:
+    """The scored classes, and for each position in the two legends its place among them; 255 is not scored."""
+
+    labels: list[str]
+    of_truth: NDArray[np.uint8]
+    of_map: NDArray[np.uint8]
+    titles: list[str]
+    notes: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Comparison:
     """``counts[t, m]`` pixels have position ``t`` in the truth's legend and ``m`` in the map's."""
@@ -37,13 +58,15 @@ class Comparison:
     truth_named: bool = True
     uncovered: int | None = None
     bounded: bool = False
+    edited: bool = False
     counts: NDArray[np.int64] = field(default_factory=lambda: np.zeros((256, 256), np.int64))
 
+    @classmethod
+    def of(cls, truth: Truth, map_legend: Legend, *, bounded: bool, edited: bool = False) -> "Comparison":
+        return cls(truth.name, truth.legend, map_legend, truth.named, truth.uncovered, bounded, edited)
+
     def add(self, truth: NDArray[np.uint8], mapped: NDArray[np.uint8]) -> None:
-        rows = max(1, _BLOCK**2 // truth.shape[1])
-        for top in range(0, len(truth), rows):
-            pair = [truth[top : top + rows], mapped[top : top + rows]]
-            self.counts[:] += cv2.calcHist(pair, [0, 1], None, [256, 256], [0, 256, 0, 256]).astype(np.int64)
+        self.counts[:] += pair_counts(truth, mapped)
 
     @property
     def unmatched(self) -> list[str]:
@@ -55,10 +78,21 @@ class Comparison:
         ]  # fmt: skip
 
     def scores(self, matches: Matches | None = None, *, unscored: Collection[str] = ()) -> Scores:
-        """Classes match by name unless ``matches`` says otherwise. ``unscored`` ones stay out of the means."""
+        """``unscored`` classes stay out of the means."""
+        matching = self.matching(matches)
+        confusion = np.zeros((256, 256), np.int64)
+        np.add.at(confusion, (matching.of_truth[:, None], matching.of_map), self.counts)
+        confusion = confusion[: len(matching.labels), : len(matching.labels)]
+        if not confusion.any():
+            raise OverflightError(f"{self.truth_name} labels no part of the map, so there is nothing to score.")
+        scored = [title for title in matching.titles if title not in unscored]
+        return Scores.of(matching.labels, confusion, scored, matching.notes)
+
+    def matching(self, matches: Matches | None = None) -> Matching:
+        """Classes match by name unless ``matches`` says otherwise."""
         targets = self._targets(matches or {})
         claimed = {position for each in targets.values() if each != REST for position in each}
-        notes = []
+        notes = ["The map includes corrections made by hand, and they are scored too."] * self.edited
         if self.uncovered is not None:
             # Outlines of one class, or of some classes in a stated area, are complete: the rest is something else.
             if len(self.truth_legend) == 1 or (self.bounded and len(claimed) < len(self.map_legend)):
@@ -81,15 +115,12 @@ class Comparison:
         columns = [OTHER if has_rest and at not in claimed else title for at, title in enumerate(titles)]
         labels = list(dict.fromkeys([each for each in columns if each != OTHER] + [OTHER] * has_rest))
 
-        confusion = np.zeros((len(labels), len(labels)), np.int64)
-        places = [labels.index(title) for title in columns]
+        of_truth, of_map = np.full((2, 256), NO_DATA, np.uint8)
+        of_map[: len(columns)] = [labels.index(title) for title in columns]
         for row, each in targets.items():
             if each:
-                place = labels.index(OTHER) if each == REST else places[each[0]]
-                np.add.at(confusion[place], places, self.counts[row, : len(names)])
-        if not confusion.any():
-            raise OverflightError(f"{self.truth_name} labels no part of the map, so there is nothing to score.")
-        return Scores.of(labels, confusion, [title for title in titles if title not in unscored], tuple(notes))
+                of_truth[row] = labels.index(OTHER) if each == REST else of_map[each[0]]
+        return Matching(labels, of_truth, of_map, titles, tuple(notes))
 
     def _by_name(self, name: str) -> Sequence[str] | None:
         if self.map_legend.find(name) is not None:
@@ -113,12 +144,12 @@ class Comparison:
 
 
 def compare(
-    map_path: Path, source: TruthSource, *, aoi: Path | None = None, progress: Progress = unreported
+    class_map: MapSource, source: TruthSource, *, aoi: Path | None = None, progress: Progress = unreported
 ) -> Comparison:
     """Counts on the map's grid, block by block. Pixels that either side leaves empty are not counted."""
-    with ClassMap(map_path) as class_map, open_truth(source, class_map.grid) as truth:
+    with open_truth(source, class_map.grid) as truth:
         area = Area.read(aoi, class_map.grid) if aoi else None
-        comparison = Comparison(truth.name, truth.legend, class_map.legend, truth.named, truth.uncovered, bool(area))
+        comparison = Comparison.of(truth, class_map.legend, bounded=bool(area), edited=class_map.has_edits)
         boxes = list(class_map.grid.box.split(_BLOCK))
         for done, box in enumerate(boxes, 1):
             grid = class_map.grid.part(box)
@@ -142,7 +173,8 @@ def compare_folders(maps: Path, source: TruthSource, progress: Progress = unrepo
         raise OverflightError(f"{source.path} has no mask for {listed(missing, 3)}.")
     pooled = None
     for done, path in enumerate(paths, 1):
-        comparison = compare(path, replace(source, path=masks[path.stem]))
+        with ClassMap(path) as class_map:
+            comparison = compare(class_map, replace(source, path=masks[path.stem]))
         if pooled is None:
             pooled = comparison
         elif (comparison.truth_legend.names, comparison.map_legend.names) == (

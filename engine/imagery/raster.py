@@ -47,10 +47,9 @@ class Imagery(RasterFile):
     def read(self, box: Box, factor: int = 1, *, bands: int = 3, quick: bool = False) -> Pixels:
         """``box`` of the grid that is ``factor`` times coarser than the image's; memory grows with the box alone.
 
-        ``quick`` is for looking: it picks pixels where it would average them, and reads nothing beyond the box.
+        ``quick`` is for looking: it reads nothing beyond the box, and so may miss the tip of a blank patch.
         """
-        resampling = Resampling.nearest if quick and not self.has_overviews else Resampling.average
-        pixels = self._read_declared(box, factor, bands, resampling)
+        pixels = self._read_declared(box, factor, bands)
         if not pixels.valid.any():
             return pixels
         size = self.pixel_size_m
@@ -59,11 +58,11 @@ class Imagery(RasterFile):
             box,
             self.grid.coarsened(factor, factor).box,
             factor * (sqrt(size[0] * size[1]) if size else _ASSUMED_PIXEL_M),
-            None if quick else lambda wider: self._read_declared(wider, factor, 3, resampling).values,
+            None if quick else lambda wider: self._read_declared(wider, factor, 3).values,
         )
         return pixels if blank is None else Pixels(pixels.values, pixels.valid & ~blank)
 
-    def _read_declared(self, box: Box, factor: int, bands: int, resampling: Resampling) -> Pixels:
+    def _read_declared(self, box: Box, factor: int, bands: int) -> Pixels:
         roles = self.roles
         # A last row or column that covers part of a coarse pixel repeats its neighbour; stretching would shift the rest.
         whole = Box(0, 0, max(1, self.grid.width // factor), max(1, self.grid.height // factor))
@@ -73,7 +72,7 @@ class Imagery(RasterFile):
         indexes = list((roles.shown + roles.others)[:bands])
         with self.handle() as dataset:
             raw = np.empty((*inner.shape, bands), dataset.dtypes[0])
-            method = resampling if roles.palette is None else Resampling.nearest
+            method = Resampling.average if roles.palette is None else Resampling.nearest
             dataset.read(indexes, window=window, out=raw.transpose(2, 0, 1), resampling=method)
             valid = np.ones(inner.shape, bool)
             if roles.alpha:
@@ -105,11 +104,11 @@ class Imagery(RasterFile):
 
 
 def images_in(folder: Path) -> list[Path]:
-    """The images directly inside a folder, without hidden files and confidence layers."""
+    """The images directly inside a folder, without hidden files and a class map's side layers."""
     return sorted(
         path
         for path in folder.iterdir()
         if path.suffix.lower() in IMAGE_ENDINGS
         and not path.name.startswith(".")
-        and not path.stem.endswith(".confidence")
+        and not path.stem.endswith((".confidence", ".edited"))
     )

@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from rasterio import Affine, warp
 from rasterio.enums import ColorInterp
 from rasterio.io import DatasetReader
 
@@ -19,7 +18,8 @@ from ..errors import OverflightError
 from ..imagery.bands import has_mask_band
 from ..imagery.files import RasterFile
 from ..imagery.grid import Grid
-from ..outputs import confidence_path
+from ..imagery.warping import warp
+from ..outputs import confidence_path, edited_path
 from .legend import MOST_CLASSES, NO_DATA, Legend, MapClass, default_colour, hex_colour
 
 # How far, in RGB, lossy compression may have moved a mask's colour.
@@ -38,12 +38,12 @@ class ClassMap(RasterFile):
 
     def __init__(self, path: Path, legend: Legend | None = None, *, only_listed: bool = False) -> None:
         super().__init__(path)
-        self._only_listed = only_listed
-        self.confidence: RasterFile | None = None
+        self.files, self._only_listed = [path], only_listed
+        self._confidence: RasterFile | None = None
+        self._edited: RasterFile | None = None
         try:
-            if confidence_path(path).is_file():
-                with RasterFile(confidence_path(path)) as layer:
-                    self.confidence = layer if layer.grid == self.grid else None
+            self._confidence, self._edited = self._beside(confidence_path(path)), self._beside(edited_path(path))
+            self.has_confidence, self.has_edits = bool(self._confidence), bool(self._edited)
             with self.handle() as dataset:
                 self.tags: dict[str, str] = dataset.tags()
                 self._nodata = dataset.nodata
@@ -64,15 +64,15 @@ class ClassMap(RasterFile):
 
     def close(self) -> None:
         super().close()
-        if self.confidence:
-            self.confidence.close()
+        for layer in filter(None, (self._confidence, self._edited)):
+            layer.close()
 
     def read_confidence(self, box: Box) -> NDArray[np.uint8] | None:
-        """In percent, from the layer beside the map, if it has one."""
-        if self.confidence is None:
-            return None
-        with self.confidence.handle() as dataset:
-            return dataset.read(1, window=box.ranges)
+        return _read_layer(self._confidence, box)
+
+    def read_edited(self, box: Box) -> NDArray[np.bool_] | None:
+        flags = _read_layer(self._edited, box)
+        return None if flags is None else flags == 1
 
     def read(self, box: Box, shape: tuple[int, int] | None = None) -> NDArray[np.uint8]:
         """The box, thinned to ``shape`` if one is given."""
@@ -101,22 +101,14 @@ class ClassMap(RasterFile):
             return result
         thinning = max(1, min(needed.width // grid.width, needed.height // grid.height) // 4)
         shape = ceil(box.height / thinning), ceil(box.width / thinning)
-        transform = self.grid.part(box).transform @ Affine.scale(box.width / shape[1], box.height / shape[0])
-        # Without two CRSs to tell apart, both grids are in the same units, and any one CRS serves.
-        source, target = (self.grid.crs, grid.crs) if self.grid.on_earth and grid.on_earth else ("EPSG:3857",) * 2
-        # GDAL takes an identity transform for none at all, so both sides move together.
-        shift = Affine.translation(0.5, 0.5) if source == target else Affine.identity()
-        warp.reproject(
-            self.read(box, shape),
-            result,
-            src_transform=shift @ transform,
-            src_crs=source,
-            dst_transform=shift @ grid.transform,
-            dst_crs=target,
-            src_nodata=NO_DATA,
-            dst_nodata=NO_DATA,
-        )
-        return result
+        thinned = self.grid.part(box).coarsened(box.width / shape[1], box.height / shape[0])
+        return warp(self.read(box, shape), thinned, grid, NO_DATA)
+
+    def _beside(self, path: Path) -> RasterFile | None:
+        if not path.is_file():
+            return None
+        with RasterFile(path) as layer:
+            return layer if layer.grid == self.grid else None
 
     def _decode_values(self, raw: NDArray[Any], hidden: NDArray[np.bool_] | None) -> NDArray[np.uint8]:
         positions = {each.value: index for index, each in enumerate(self.legend) if each.value != self._nodata}
@@ -197,6 +189,13 @@ class ClassMap(RasterFile):
             return legend
         self._only_listed = True
         return Legend(tuple(replace(each, value=known.get(index, -1 - index)) for index, each in enumerate(legend)))
+
+
+def _read_layer(layer: RasterFile | None, box: Box) -> NDArray[np.uint8] | None:
+    if layer is None:
+        return None
+    with layer.handle() as dataset:
+        return dataset.read(1, window=box.ranges)
 
 
 def _distinct(raw: NDArray[Any]) -> NDArray[Any]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..errors import OverflightError
 from ..imagery.files import require_file
+from ..outputs import staged
 from .legend import Legend, MapClass, default_colour, hex_colour, name_key
 
 _MOST_BYTES = 2**20
@@ -36,6 +37,12 @@ def read_legend(path: Path) -> Legend:
     if len({each.value for each in classes}) < len(classes):
         raise OverflightError(f"{path.name} gives the same value to two classes.")
     return Legend(tuple(classes))
+
+
+def write_legend(legend: Legend, path: Path, *, overwrite: bool) -> None:
+    entries = [{"name": each.name, "color": each.colour} for each in legend]
+    with staged(path, overwrite=overwrite) as draft:
+        draft.write_text(json.dumps(entries, indent=2, ensure_ascii=False), encoding="utf-8")
 
 
 def legend_beside(mask: Path) -> Legend | None:

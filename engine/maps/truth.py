@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from rasterio import Affine
 
-from ..errors import OverflightError
+from ..errors import ChoiceNeeded, OverflightError
 from ..imagery.grid import Grid
-from ..vectors.layer import VECTOR_ENDINGS, PolygonLayer, read_polygons, split_layer
+from ..vectors.layer import VECTOR_ENDINGS, VectorLayer, read_layer, split_layer
 from .class_map import ClassMap
 from .legend import MOST_CLASSES, NO_DATA, Legend, listed, name_key
 from .legend_file import legend_beside, read_legend
@@ -21,15 +21,8 @@ from .legend_file import legend_beside, read_legend
 _CLASS_FIELDS = ("class", "class_name", "classname", "label", "category", "land_cover", "landcover", "class_id")
 
 
-class WhichClass(OverflightError):
-    """The polygons do not say what they are. ``fields`` could be tried."""
-
-    def __init__(self, message: str, fields: list[str]) -> None:
-        super().__init__(message)
-        self.fields = fields
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return WhichClass, (str(self), self.fields)
+class WhichClass(ChoiceNeeded):
+    """The polygons do not say what they are. The options are their fields."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +58,7 @@ def open_truth(source: TruthSource, grid: Grid) -> Iterator[Truth]:
         raise OverflightError("Give either the field that holds the class or one class for everything, not both.")
     legend = read_legend(source.legend) if isinstance(source.legend, Path) else source.legend
     if split_layer(source.path)[0].suffix.lower() in VECTOR_ENDINGS:
-        yield _from_polygons(read_polygons(source.path, grid), source, legend)
+        yield _from_polygons(read_layer(source.path, grid), source, legend)
         return
     if source.field:
         raise OverflightError(f"{source.path.name} is a raster and has no fields; leave out --field.")
@@ -103,10 +96,10 @@ def _one_class(mask: ClassMap, name: str) -> Truth:
     return Truth(mask.path.name, Legend.of_names([name]), lambda grid: table[mask.read_on(grid)], uncovered=1)
 
 
-def _from_polygons(layer: PolygonLayer, source: TruthSource, legend: Legend | None) -> Truth:
+def _from_polygons(layer: VectorLayer, source: TruthSource, legend: Legend | None) -> Truth:
     file = layer.path.name
     if source.class_name:
-        labels: list[str | None] = [source.class_name] * len(layer.polygons)
+        labels: list[str | None] = [source.class_name] * len(layer.shapes)
     else:
         candidates = (layer.field(name) for name in ([source.field] if source.field else _CLASS_FIELDS))
         column = next((values for values in candidates if values is not None), None)

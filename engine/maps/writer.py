@@ -17,7 +17,7 @@ from rasterio.io import DatasetWriter
 from ..box import Box
 from ..errors import OverflightError
 from ..imagery.grid import Grid
-from ..outputs import confidence_path, staged
+from ..outputs import confidence_path, edited_path, staged
 from .legend import NO_DATA, Legend
 
 _TILE = 256
@@ -27,13 +27,22 @@ _TILE = 256
 class ClassMapWriter:
     _classes: DatasetWriter
     _confidence: DatasetWriter | None
+    _edited: DatasetWriter | None
     _values: NDArray[np.uint8] | None
 
-    def write(self, box: Box, classes: NDArray[np.uint8], confidence_percent: NDArray[np.uint8] | None = None) -> None:
+    def write(
+        self,
+        box: Box,
+        classes: NDArray[np.uint8],
+        confidence_percent: NDArray[np.uint8] | None = None,
+        edited: NDArray[np.bool_] | None = None,
+    ) -> None:
         """``classes`` holds positions in the legend. What is never written is no data."""
         self._classes.write(classes if self._values is None else self._values[classes], 1, window=box.ranges)
         if self._confidence is not None and confidence_percent is not None:
             self._confidence.write(confidence_percent, 1, window=box.ranges)
+        if self._edited is not None and edited is not None:
+            self._edited.write(np.where(edited, np.uint8(1), np.uint8(NO_DATA)), 1, window=box.ranges)
 
 
 @contextmanager
@@ -45,6 +54,7 @@ def write_class_map(
     *,
     overwrite: bool,
     confidence: bool = True,
+    edited: bool = False,
     overviews: bool = True,
 ) -> Iterator[ClassMapWriter]:
     """The files appear when the block ends without an error."""
@@ -57,24 +67,25 @@ def write_class_map(
     min_areas = {each.name: each.min_area_m2 for each in legend if each.min_area_m2 is not None}
 
     with staged(path, overwrite=overwrite) as draft, rasterio.Env():
-        drafts = [draft, confidence_path(draft)] if confidence else [draft]
+        drafts = [draft, *[confidence_path(draft)] * confidence, *[edited_path(draft)] * edited]
         with ExitStack() as files:
-            classes, *percent = (files.enter_context(_create(file, grid)) for file in drafts)
+            classes, *beside = (files.enter_context(_create(file, grid)) for file in drafts)
             classes.write_colormap(1, {value: (*each.rgb, 255) for value, each in by_value.items()})
             classes.update_tags(**tags, CLASS_NAMES=json.dumps(names), MIN_AREA_M2=json.dumps(min_areas))
-            for layer in percent:
-                layer.scales, layer.descriptions = (0.01,), ("confidence",)
+            if confidence:
+                beside[0].scales, beside[0].descriptions = (0.01,), ("confidence",)
             in_order = values == list(range(len(values)))
-            yield ClassMapWriter(classes, percent[0] if percent else None, None if in_order else lookup)
+            yield ClassMapWriter(
+                classes, beside[0] if confidence else None, beside[-1] if edited else None, None if in_order else lookup
+            )
         for file in drafts:
             if overviews:
-                add_overviews(file)
+                _add_overviews(file)
             _check_whole(file, path)
         _write_category_names(draft, names)
 
 
-def add_overviews(path: Path) -> None:
-    """Holds the GIL while it works, so the window calls it in another process."""
+def _add_overviews(path: Path) -> None:
     with rasterio.Env(ZLEVEL_OVERVIEW=1), rasterio.open(path, "r+") as dataset:
         # Starting at 4 takes a quarter of the time, and viewers read half scale quickly enough from the full one.
         factors = [4**level for level in range(1, 10) if max(dataset.shape) / 4 ** (level - 1) > 2 * _TILE]

@@ -58,7 +58,7 @@ class Model(ABC):
 
     def graph_file(self, precision: Precision) -> Path:
         """The derived graph, from the cache after the first time."""
-        path = cache_folder("graphs") / f"{self._digest[:24]}-{_DERIVATION}-{precision}.onnx"
+        path = cache_folder("graphs") / f"{self.digest[:24]}-{_DERIVATION}-{precision}.onnx"
         if not path.exists():
             graph = self.derive(precision).SerializeToString()
             with staged(path, overwrite=True) as draft:
@@ -67,5 +67,5 @@ class Model(ABC):
 
     @property
     @abstractmethod
-    def _digest(self) -> str:
+    def digest(self) -> str:
         """Differs whenever the weights or the graph do."""

@@ -76,7 +76,7 @@ class OfModel(Model):
             return quantise(graph, self._calibration) if precision == "int8" else graph
 
     @cached_property
-    def _digest(self) -> str:
+    def digest(self) -> str:
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 

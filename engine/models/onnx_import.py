@@ -67,7 +67,7 @@ class OnnxModel(Model):
         return self._wrapped(self._trial["shape"].tolist(), _Output(self._trial["output"][0]))
 
     @cached_property
-    def _digest(self) -> str:
+    def digest(self) -> str:
         return hashlib.sha256(self._source.SerializeToString()).hexdigest()
 
     def _refusal(self, reason: str) -> OverflightError:
@@ -110,7 +110,7 @@ class OnnxModel(Model):
 
     @cached_property
     def _trial(self) -> dict[str, NDArray[Any]]:
-        path = cache_folder("graphs") / f"{self._digest[:24]}-trial.safetensors"
+        path = cache_folder("graphs") / f"{self.digest[:24]}-trial.safetensors"
         if path.exists():
             return safetensors.load_file(path)
         picture = probe_picture(self._shape, self.bands)

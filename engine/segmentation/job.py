@@ -1,12 +1,12 @@
 """The whole job: an image in, a class map and its confidence out."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from ..errors import OverflightError
-from ..export import POLYGON_ENDINGS, RASTER_ENDINGS, check_outputs, export_map, is_raster
+from ..export import POLYGON_ENDINGS, RASTER_ENDINGS, check_options, check_outputs, export_map, is_raster
 from ..imagery.raster import Imagery, images_in
 from ..maps.writer import write_class_map
 from ..models.model import Model
@@ -16,20 +16,33 @@ from ..runtimes.runtime import Runtime
 from ..vectors.area import Area
 from ..vectors.options import PolygonOptions
 from .scale import working_scale
-from .stream import Block, BlockStream
+from .stream import BlockStream
 
 
 class Segmentation:
     """A planned job. Making one checks the inputs and is quick; ``run`` does the work."""
 
     def __init__(
-        self, imagery: Imagery, model: Model, *, resolution_cm: float | None = None, aoi: Path | None = None
+        self, imagery: Imagery, model: Model, *, resolution_cm: float | None = None, aoi: Path | Area | None = None
     ) -> None:
         self.imagery, self.model = imagery, model
         self.scale = working_scale(imagery, model.card, resolution_cm)
-        self._area = Area.read(aoi, imagery.grid) if aoi else None
-        self._stream = BlockStream(imagery, self.scale, model.tiling, area=self._area, bands=model.bands)
-        self.grid = self._stream.grid
+        self._area = Area.read(aoi, imagery.grid) if isinstance(aoi, Path) else aoi
+        self.stream = BlockStream(imagery, self.scale, model.tiling, area=self._area, bands=model.bands)
+
+    @property
+    def doubts(self) -> list[str]:
+        """Where the imagery is far from what the model was made for."""
+        grey = f"{self.imagery.path.name} has no colour, and {self.model.card.name} learnt from colour, so expect a poor map."
+        return [
+            *filter(None, [self.scale.note]),
+            *[grey] * (len(set(self.imagery.roles.shown)) == 1 and self.imagery.roles.palette is None),
+        ]
+
+    def tags(self, runtime: Runtime) -> dict[str, str]:
+        """What a class map records about how it was made."""
+        resolution = {"WORKING_RESOLUTION_CM": f"{self.scale.resolution_cm:.4g}"} if self.scale.resolution_cm else {}
+        return {"MODEL": self.model.card.label, "RUNTIME": runtime.name, **resolution}
 
     def run(
         self,
@@ -39,23 +52,17 @@ class Segmentation:
         overwrite: bool = False,
         overviews: bool = True,
         progress: Progress = unreported,
-        on_block: Callable[[Block], None] | None = None,
     ) -> None:
         check_output(output, overwrite=overwrite, inputs=[self.imagery.path])
-        card = self.model.card
-        tags = {"MODEL": card.label, "RUNTIME": runtime.name}
-        if self.scale.resolution_cm:
-            tags["WORKING_RESOLUTION_CM"] = f"{self.scale.resolution_cm:.4g}"
+        legend, tags = self.model.card.legend, self.tags(runtime)
         with (
-            write_class_map(output, self.grid, card.legend, tags, overwrite=overwrite, overviews=overviews) as writer,
-            closing(self._stream.blocks(runtime, stage(progress, 0, 0.98))) as blocks,
+            write_class_map(output, self.stream.grid, legend, tags, overwrite=overwrite, overviews=overviews) as writer,
+            closing(self.stream.blocks(runtime, stage(progress, 0, 0.98))) as blocks,
         ):
             empty = True
             for block in blocks:
                 writer.write(block.box, block.classes, block.confidence_percent)
                 empty = False
-                if on_block:
-                    on_block(block)
             if empty:
                 where = " inside the area of interest" if self._area else ""
                 raise OverflightError(f"{self.imagery.path.name} has only no-data or blank pixels{where}.")
@@ -71,8 +78,7 @@ class Segmentation:
     ) -> int | None:
         """Into class maps and polygon files alike. Returns the number of polygons, if any were asked for."""
         check_outputs(outputs, overwrite=overwrite, inputs=[self.imagery.path])
-        for name in options.classes or ():
-            self.model.card.legend.position(name)
+        check_options(options, self.model.card.legend, outputs)
         kept = next(filter(is_raster, outputs), None)
         rest = [path for path in outputs if path != kept]
         share = 0.65 if rest else 1

@@ -102,6 +102,10 @@ class TilePlan:
         )
         return Box(0, 0, right, bottom)
 
+    def tiles_of(self, block: Index) -> list[Index]:
+        row, column = block
+        return list(product(range(max(row - 1, 0), row + 1), range(max(column - 1, 0), column + 1)))
+
     def blocks_of(self, tile: Index) -> list[Index]:
         row, column = tile
         return list(

@@ -54,7 +54,7 @@ def share_out(plan: TilePlan, index: Index, logits: NDArray[np.float32]) -> dict
 
 
 def blend(plan: TilePlan, block: Index, shares: Sequence[Scores]) -> Scores:
-    """Add up the shares of the block's own tile and of those above and left of it, given row by row."""
+    """Add up the shares of ``plan.tiles_of(block)``, given in that order."""
     stride = shares[0].stride
     cells = _cells_of(plan, block, stride)
     logits = np.zeros((len(shares[0].logits), *cells.shape), np.float32)

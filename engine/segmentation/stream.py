@@ -1,7 +1,6 @@
 """Segments an image block by block. Reading, the network and stitching overlap, and memory stays flat."""
 
-from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,6 +41,13 @@ class _Tile:
     valid_in_block: NDArray[np.bool_] | None
 
 
+@dataclass
+class _Gathered:
+    index: Index
+    shares: dict[Index, Scores | None]
+    valid: NDArray[np.bool_] | None = None
+
+
 class BlockStream:
     """The map of ``imagery`` on ``grid``, inside ``area`` if one is given."""
 
@@ -56,19 +62,43 @@ class BlockStream:
         across, down = (step / scale.factor for step in scale.steps)
         self.plan = TilePlan.cover(self.grid.box, (across, down), tiling)
 
-    def blocks(self, runtime: Runtime, progress: Progress = unreported) -> Generator[Block, None, None]:
-        """Row by row. Blocks without a valid pixel are left out."""
-        area, plan = self._area, self.plan
-        indices = [index for index in plan.indices if not area or area.touches(self.grid.part(plan.source(index)))]
+    @property
+    def indices(self) -> list[Index]:
+        """The blocks that may hold some of the map, row by row."""
+        return [index for index in self.plan.indices if self._may_matter(index)]
+
+    def blocks(
+        self, runtime: Runtime, progress: Progress = unreported, indices: Sequence[Index] | None = None
+    ) -> Generator[Block, None, None]:
+        """All blocks, or the given ones in about that order. Those without a valid pixel are left out."""
+        wanted = self.indices if indices is None else indices
+        needed = dict.fromkeys(tile for block in wanted for tile in self.plan.tiles_of(block))
         threads = runtime.streams + 1
         with thread_pool(threads) as pool:
-            tiles = map_ahead(pool, lambda index: self._run_tile(index, runtime), indices, threads)
-            for done, block in enumerate(map_ahead(pool, self._finish, _with_neighbours(tiles), threads), 1):
+            tiles = map_ahead(pool, lambda index: self._run_tile(index, runtime), needed, threads)
+            for done, block in enumerate(map_ahead(pool, self._finish, self._gather(tiles, set(wanted)), threads), 1):
                 if block:
                     yield block
-                progress(done / len(indices))
+                progress(done / len(wanted))
+
+    def _may_matter(self, index: Index) -> bool:
+        return self._area is None or self._area.touches(self.grid.part(self.plan.source(index)))
+
+    def _gather(self, tiles: Iterable[_Tile], wanted: set[Index]) -> Iterator[_Gathered]:
+        """Each block once all its tiles are in. Row by row, only the thin overlaps have to wait."""
+        waiting: dict[Index, _Gathered] = {}
+        for tile in tiles:
+            for index in filter(wanted.__contains__, self.plan.blocks_of(tile.index)):
+                block = waiting.setdefault(index, _Gathered(index, {}))
+                block.shares[tile.index] = tile.shares.get(index)
+                if index == tile.index:
+                    block.valid = tile.valid_in_block
+                if len(block.shares) == len(self.plan.tiles_of(index)):
+                    yield waiting.pop(index)
 
     def _run_tile(self, index: Index, runtime: Runtime) -> _Tile:
+        if not self._may_matter(index):
+            return _Tile(index, {}, None)
         source = self.plan.source(index)
         pixels = self._imagery.read(source, self._factor, bands=self._bands)
         wanted = pixels.valid & self._area.mask(self.grid.part(source)) if self._area else pixels.valid
@@ -80,21 +110,12 @@ class BlockStream:
         valid = wanted[self.plan.block(index).within(source)]
         return _Tile(index, share_out(self.plan, index, logits), valid if valid.any() else None)
 
-    def _finish(self, ready: tuple[_Tile, list[Scores]]) -> Block | None:
-        tile, shares = ready
-        if tile.valid_in_block is None:
+    def _finish(self, block: _Gathered) -> Block | None:
+        if block.valid is None:
             return None
-        scores = blend(self.plan, tile.index, shares)
-        classes, confidence = decide(self.plan, tile.index, scores)
-        if not tile.valid_in_block.all():
-            classes[~tile.valid_in_block] = confidence[~tile.valid_in_block] = NO_DATA
-        return Block(self.plan.block(tile.index), classes, confidence, scores)
-
-
-def _with_neighbours(tiles: Iterable[_Tile]) -> Iterator[tuple[_Tile, list[Scores]]]:
-    """Each tile with all the shares of its block. Only the thin overlaps wait for the next row."""
-    waiting: dict[Index, list[Scores]] = defaultdict(list)
-    for tile in tiles:
-        for block, share in tile.shares.items():
-            waiting[block].append(share)
-        yield tile, waiting.pop(tile.index, [])
+        shares = [share for tile in self.plan.tiles_of(block.index) if (share := block.shares[tile])]
+        scores = blend(self.plan, block.index, shares)
+        classes, confidence = decide(self.plan, block.index, scores)
+        if not block.valid.all():
+            classes[~block.valid] = confidence[~block.valid] = NO_DATA
+        return Block(self.plan.block(block.index), classes, confidence, scores)

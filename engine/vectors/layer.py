@@ -1,4 +1,4 @@
-"""Reads a user's polygons into the CRS of a raster."""
+"""Reads a user's vector layer into the CRS of a raster."""
 
 import warnings
 from collections.abc import Sequence
@@ -9,23 +9,27 @@ from typing import Any
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from rasterio import features
 from rasterio.crs import CRS
 
-from ..errors import OverflightError
+from ..errors import ChoiceNeeded, OverflightError
 from ..imagery.files import require_file
 from ..imagery.grid import Grid, transformer
 from ..maps.legend import listed, name_key
+from .burn import burn
 
 VECTOR_ENDINGS = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".gml", ".zip")
 
 
+class WhichLayer(ChoiceNeeded):
+    """A file has several layers that could be meant."""
+
+
 @dataclass(frozen=True)
-class PolygonLayer:
-    """Valid single polygons, and each field's value for each of them."""
+class VectorLayer:
+    """Valid single shapes, and each field's value for each of them."""
 
     path: Path
-    polygons: NDArray[np.object_]
+    shapes: NDArray[np.object_]
     fields: dict[str, NDArray[Any]]
     tree: shapely.STRtree
 
@@ -35,26 +39,20 @@ class PolygonLayer:
         return self.fields.get(name, next(alike, None))
 
     def near(self, grid: Grid) -> NDArray[np.intp]:
-        """The polygons whose bounds meet the grid's, in the file's order."""
+        """The shapes whose bounds meet the grid's, in the file's order."""
         return np.sort(self.tree.query(shapely.box(*grid.bounds)))
 
     def paint(self, grid: Grid, values: NDArray[np.uint8], background: int) -> NDArray[np.uint8]:
         """Each pixel gets the value of the smallest polygon that covers its centre: a house in a field stays."""
         near = self.near(grid)
-        near = near[np.argsort(-shapely.area(self.polygons[near]), kind="stable")]
-        left, bottom, right, top = grid.bounds
-        margin = (right - left + top - bottom) / 100
-        # A road network would otherwise be converted whole for every block.
-        clipped = shapely.clip_by_rect(
-            self.polygons[near], left - margin, bottom - margin, right + margin, top + margin
-        )
-        shapes = [(shape, int(value)) for shape, value in zip(clipped, values[near], strict=True) if not shape.is_empty]
+        near = near[np.argsort(-shapely.area(self.shapes[near]), kind="stable")]
         painted = np.full(grid.box.shape, background, np.uint8)
-        return features.rasterize(shapes, out=painted, transform=grid.transform) if shapes else painted
+        burn(painted, grid, list(zip(self.shapes[near], values[near], strict=True)))
+        return painted
 
 
-def read_polygons(source: Path, grid: Grid) -> PolygonLayer:
-    """A layer without a CRS is taken to be in the raster's. It is an error if no polygon lies on the raster."""
+def read_layer(source: Path, grid: Grid, *, only_polygons: bool = True) -> VectorLayer:
+    """A layer without a CRS is taken to be in the raster's. It is an error if nothing in it lies on the raster."""
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
@@ -62,7 +60,7 @@ def read_polygons(source: Path, grid: Grid) -> PolygonLayer:
     require_file(path)
     try:
         with warnings.catch_warnings(action="ignore"):
-            chosen = _choose_layer(path, pyogrio.list_layers(path), layer)
+            chosen = _choose_layer(path, pyogrio.list_layers(path), layer, only_polygons)
             meta, _, wkb, columns = pyogrio.raw.read(path, chosen, force_2d=True)
     except (DataLayerError, DataSourceError) as error:
         raise OverflightError(f"{path.name} is not a vector file, or is cut off or damaged.") from error
@@ -79,24 +77,24 @@ def read_polygons(source: Path, grid: Grid) -> PolygonLayer:
     for _ in range(2):  # A collection may hold multipolygons.
         shapes, owners = shapely.get_parts(shapes, return_index=True)
         present = present[owners]
-    keep = (shapely.get_type_id(shapes) == shapely.GeometryType.POLYGON) & ~shapely.is_empty(shapes)
+    keep = ((shapely.get_dimensions(shapes) == 2) | (not only_polygons)) & ~shapely.is_empty(shapes)
     shapes, present = shapes[keep], present[keep]
     fields = {str(name): column[present] for name, column in zip(meta["fields"], columns, strict=True)}
-    result = PolygonLayer(path, shapes, fields, shapely.STRtree(shapes))
+    result = VectorLayer(path, shapes, fields, shapely.STRtree(shapes))
     if not len(result.tree.query(shapely.box(*grid.bounds), "intersects")):
         hint = "" if crs else "; it has no CRS, so check its .prj file"
-        raise OverflightError(f"No polygon in {path.name} lies on the raster{hint}.")
+        raise OverflightError(f"Nothing in {path.name} lies on the raster{hint}.")
     return result
 
 
-def _choose_layer(path: Path, layers: Sequence[Sequence[Any]], wanted: str | None) -> str:
-    names = [str(name) for name, kind in layers if kind and "Point" not in kind and "Line" not in kind]
+def _choose_layer(path: Path, layers: Sequence[Sequence[Any]], wanted: str | None, only_polygons: bool) -> str:
+    names = [str(name) for name, kind in layers if kind and not (only_polygons and ("Point" in kind or "Line" in kind))]
     if not names:
-        raise OverflightError(f"{path.name} holds no polygons.")
+        raise OverflightError(f"{path.name} holds no {'polygons' if only_polygons else 'shapes'}.")
     matching = [name for name in names if wanted is None or name_key(name) == name_key(wanted)]
     if len(matching) != 1:
-        raise OverflightError(
-            f"{path.name} has the polygon layers {listed(names)}; choose one, as in {path.name}:{names[0]}."
+        raise WhichLayer(
+            f"{path.name} has the layers {listed(names)}; choose one, as in {path.name}:{names[0]}.", names
         )
     return matching[0]
 

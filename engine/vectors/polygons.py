@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from ..box import Box
 from ..imagery.grid import Grid
-from ..maps.class_map import ClassMap
 from ..maps.legend import NO_DATA
+from ..maps.source import MapSource
 from ..parallel import map_ahead, thread_pool
 from ..progress import Progress, unreported
 from ..runtimes.runtime import usable_cores
@@ -44,6 +44,10 @@ class Features:
     classes: NDArray[np.uint8]
     areas: NDArray[np.float64]
     confidence: NDArray[np.float64]
+    edited: NDArray[np.bool_]
+
+    def where(self, chosen: NDArray[np.bool_]) -> "Features":
+        return Features(*(column[chosen] for column in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ class _Strip:
 
 
 def trace_polygons(
-    class_map: ClassMap, options: PolygonOptions, progress: Progress = unreported, *, strip_rows: int | None = None
+    class_map: MapSource, options: PolygonOptions, progress: Progress = unreported, *, strip_rows: int | None = None
 ) -> Generator[Features, None, None]:
     """Memory holds a few strips, some numbers for each region, and the outlines of the regions that are still open."""
     grid, legend = class_map.grid, class_map.legend
@@ -64,10 +68,17 @@ def trace_polygons(
     threads = min(usable_cores(), _MOST_THREADS)
 
     def first_pass(box: Box) -> tuple[Runs, Patches]:
-        return find_patches(class_map.read(box), class_map.read_confidence(box), _least_pixels(class_map, options, box))
+        return find_patches(
+            class_map.read(box),
+            class_map.read_confidence(box),
+            class_map.read_edited(box),
+            _least_pixels(class_map, options, box),
+        )
 
     def second_pass(strip: _Strip) -> NDArray[np.void]:
-        return _outline_pieces(strip, regions, wanted, grid, _tolerance_px(class_map, options))
+        # The default tolerance is for the model's pixels, which may be far coarser than what was drawn.
+        drawn = class_map.read_edited(strip.box) if options.simplify_m is None else None
+        return _outline_pieces(strip, regions, wanted, grid, _tolerance_px(class_map, options), drawn)
 
     with TemporaryFile() as spill, thread_pool(threads) as pool:
         finder = RegionFinder()
@@ -84,25 +95,24 @@ def trace_polygons(
                 waiting[strip].append(pieces[last == strip])
             if number in waiting:
                 ids, polygons = assemble(np.concatenate(waiting.pop(number)))
-                means = regions.confidence[ids] if class_map.confidence else np.full(len(ids), np.nan)
-                yield _on_the_ground(polygons, regions.classes[ids], means, grid)
+                yield _on_the_ground(polygons, ids, regions, grid)
             progress(0.3 + 0.7 * (number + 1) / len(boxes))
 
 
-def _working_pixel(class_map: ClassMap) -> float:
+def _working_pixel(class_map: MapSource) -> float:
     """How many of the map's pixels wide the model's were. Finer detail than that is not real."""
     size, stated = class_map.grid.pixel_size_m, class_map.tags.get("WORKING_RESOLUTION_CM")
     return max(1.0, float(stated) / 100 / size[0]) if size and stated else 1.0
 
 
-def _tolerance_px(class_map: ClassMap, options: PolygonOptions) -> float:
+def _tolerance_px(class_map: MapSource, options: PolygonOptions) -> float:
     across, down = class_map.grid.pixel_size_m or (1, 1)
     if options.simplify_m is None:
         return _DEFAULT_TOLERANCE_PX * max(_working_pixel(class_map), down / across)
     return options.simplify_m / across
 
 
-def _least_pixels(class_map: ClassMap, options: PolygonOptions, box: Box) -> NDArray[np.float64]:
+def _least_pixels(class_map: MapSource, options: PolygonOptions, box: Box) -> NDArray[np.float64]:
     grid = class_map.grid
     pixel_area = float(grid.pixel_area_m2(box.width / 2, box.top + box.height / 2)) if grid.crs else 1
     least = np.zeros(256)
@@ -125,7 +135,12 @@ def _strips(spill: IO[bytes], boxes: list[Box], regions: Regions) -> Iterator[_S
 
 
 def _outline_pieces(
-    strip: _Strip, regions: Regions, wanted: NDArray[np.bool_], grid: Grid, tolerance_px: float
+    strip: _Strip,
+    regions: Regions,
+    wanted: NDArray[np.bool_],
+    grid: Grid,
+    tolerance_px: float,
+    drawn: NDArray[np.bool_] | None,
 ) -> NDArray[np.void]:
     height, width = strip.box.shape
     runs = Runs(
@@ -150,18 +165,20 @@ def _outline_pieces(
     # The edge of the data is not simplified, so the polygons cover exactly what was observed.
     observed = (class_of(right) != NO_DATA) & (class_of(left) != NO_DATA)
     across, down = grid.pixel_size_m or (1, 1)
-    pieces = make_pieces(
-        arcs, simplify(arcs, observed * tolerance_px, down / across, height), right, left, strip.box.top
-    )
+    tolerances = np.repeat(observed * tolerance_px, arcs.ends - arcs.starts + 1)
+    if drawn is not None:
+        around = np.pad(drawn, 1)
+        touches = np.any([around[arcs.y + row, arcs.x + column] for row in (0, 1) for column in (0, 1)], 0)
+        tolerances[touches] = np.minimum(tolerances[touches], _DEFAULT_TOLERANCE_PX)
+    pieces = make_pieces(arcs, simplify(arcs, tolerances, down / across, height), right, left, strip.box.top)
     return pieces[wanted[class_of(pieces["region"])]]
 
 
-def _on_the_ground(
-    polygons: NDArray[np.object_], classes: NDArray[np.uint8], confidence: NDArray[np.float64], grid: Grid
-) -> Features:
+def _on_the_ground(polygons: NDArray[np.object_], ids: Indices, regions: Regions, grid: Grid) -> Features:
     areas = shapely.area(polygons)
     if grid.crs:
         areas *= grid.pixel_area_m2(*shapely.get_coordinates(shapely.centroid(polygons)).T)
     placed = shapely.transform(polygons, lambda x, y: grid.transform @ (x, y), interleaved=False)
     # Shells run anticlockwise in the image's axes, and a north-up transform mirrors them.
-    return Features(shapely.reverse(placed) if grid.transform.determinant < 0 else placed, classes, areas, confidence)
+    placed = shapely.reverse(placed) if grid.transform.determinant < 0 else placed
+    return Features(placed, regions.classes[ids], areas, regions.confidence[ids], regions.edited[ids])

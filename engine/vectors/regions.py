@@ -1,6 +1,7 @@
 """Finds a map's connected regions strip by strip, and merges the specks among them into their neighbours."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,12 +23,16 @@ class Runs:
 
 @dataclass(frozen=True)
 class Patches:
-    """What is 4-connected within one strip. ``borders`` has rows of two patches and the length that they share."""
+    """What is 4-connected within one strip. ``borders`` has rows of two patches and the length that they share.
+
+    ``confidence`` has two columns: the sum of the percentages, and the number of pixels that have one.
+    """
 
     classes: NDArray[np.uint8]
     pixels: NDArray[np.float64]
     least_pixels: NDArray[np.float64]
-    confidence_sum: NDArray[np.float64]
+    confidence: NDArray[np.float64]
+    edited: NDArray[np.bool_]
     borders: Indices
     top_row: Indices
     bottom_row: Indices
@@ -40,11 +45,15 @@ class Regions:
     of_patch: Indices
     classes: NDArray[np.uint8]
     confidence: NDArray[np.float64]
+    edited: NDArray[np.bool_]
     last_strip: Indices
 
 
 def find_patches(
-    classes: NDArray[np.uint8], confidence: NDArray[np.uint8] | None, least_pixels: NDArray[np.float64]
+    classes: NDArray[np.uint8],
+    confidence: NDArray[np.uint8] | None,
+    edited: NDArray[np.bool_] | None,
+    least_pixels: NDArray[np.float64],
 ) -> tuple[Runs, Patches]:
     """``least_pixels`` is, for each class, the size under which a region is a speck."""
     width, flat = classes.shape[1], classes.ravel()
@@ -64,12 +73,21 @@ def find_patches(
     patch_classes = np.empty(count, np.uint8)
     patch_classes[patches] = values
     pixels = np.bincount(patches, lengths, count)
-    sums = np.zeros(len(starts)) if confidence is None else np.add.reduceat(confidence.ravel(), starts, dtype=np.uint32)
+
+    def per_patch(plane: NDArray[Any] | None) -> NDArray[np.float64]:
+        if plane is None:
+            return np.zeros(count)
+        return np.bincount(patches, np.add.reduceat(plane.ravel(), starts, dtype=np.uint32), count)
+
+    unrated = pixels if confidence is None else per_patch(None if edited is None else confidence == NO_DATA)
+    rated = np.column_stack([per_patch(confidence) - NO_DATA * unrated * (confidence is not None), pixels - unrated])
+    by_hand = per_patch(edited) > 0
     beside = np.flatnonzero(starts[1:] % width)
     first = patches[np.concatenate([above[~same], beside])]
     second = patches[np.concatenate([below[~same], beside + 1])]
     length = np.concatenate([shared[~same], np.ones(len(beside), np.intp)])
-    least = least_pixels[patch_classes]
+    # What was corrected by hand is never a speck.
+    least = least_pixels[patch_classes] * ~by_hand
     small = pixels < least
     matters = small[first] | small[second]
     runs, columns = Runs(starts, patches), np.arange(width)
@@ -77,7 +95,8 @@ def find_patches(
         patch_classes,
         pixels,
         least,
-        np.bincount(patches, sums, count),
+        rated,
+        by_hand,
         _summed(first[matters], second[matters], length[matters]),
         runs.at(columns),
         runs.at(columns + flat.size - width),
@@ -88,9 +107,7 @@ class RegionFinder:
     """Takes the strips' patches from top to bottom. Memory grows with the number of patches, not of pixels."""
 
     def __init__(self) -> None:
-        self._columns: list[
-            tuple[NDArray[np.uint8], NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]
-        ] = []
+        self._columns: list[tuple[NDArray[Any], ...]] = []
         self._borders: list[Indices] = []
         self._row_above: Indices | None = None
         self._count = 0
@@ -98,7 +115,9 @@ class RegionFinder:
     def add(self, patches: Patches) -> int:
         """Returns the number that the strip's first patch has among all."""
         offset = self._count
-        self._columns.append((patches.classes, patches.pixels, patches.least_pixels, patches.confidence_sum))
+        self._columns.append(
+            (patches.classes, patches.pixels, patches.least_pixels, patches.confidence, patches.edited)
+        )
         self._borders.append(patches.borders + np.array([offset, offset, 0]))
         if self._row_above is not None:
             self._borders.append(_summed(self._row_above, patches.top_row + offset, np.ones_like(self._row_above)))
@@ -107,17 +126,19 @@ class RegionFinder:
         return offset
 
     def finish(self) -> Regions:
-        classes, pixels, least, confidence = (np.concatenate(column) for column in zip(*self._columns, strict=True))
+        classes, pixels, least, confidence, edited = (
+            np.concatenate(column) for column in zip(*self._columns, strict=True)
+        )
         borders = np.concatenate(self._borders)
         borders = borders[(classes[borders[:, :2]] != NO_DATA).all(1)]
         of_patch, final = _merge_specks(classes, pixels, least, borders)
         # A speck's confidence was in another class.
-        kept = final[of_patch] == classes
-        mean = np.bincount(of_patch, confidence * kept) / np.maximum(np.bincount(of_patch, pixels * kept), 1) / 100
+        total, rated = (np.bincount(of_patch, column * (final[of_patch] == classes)) for column in confidence.T)
+        mean = np.divide(total / 100, rated, out=np.full(len(final), np.nan), where=rated > 0)
         last_strip = np.zeros(len(final), np.intp)
         strips = np.repeat(np.arange(len(self._columns)), [len(column[0]) for column in self._columns])
         np.maximum.at(last_strip, of_patch, strips)
-        return Regions(of_patch, final, mean, last_strip)
+        return Regions(of_patch, final, mean, np.bincount(of_patch, edited) > 0, last_strip)
 
 
 def _merge_specks(
@@ -131,7 +152,8 @@ def _merge_specks(
         count, group = components(len(classes), first[same], second[same])
         member = np.empty(count, np.intp)
         member[group] = np.arange(len(group))
-        of_patch, classes, least, pixels = group[of_patch], classes[member], least[member], np.bincount(group, pixels)
+        least = least[member] * (np.bincount(group, least == 0) == 0)
+        of_patch, classes, pixels = group[of_patch], classes[member], np.bincount(group, pixels)
         borders = _summed(group[first[~same]], group[second[~same]], length[~same])
 
         small = pixels < least

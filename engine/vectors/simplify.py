@@ -16,18 +16,18 @@ _BAND_ROWS = 16
 
 
 def simplify(arcs: Arcs, tolerances: NDArray[np.float64], aspect: float, height: int) -> NDArray[np.bool_]:
-    """Which corners stay. Each arc has a tolerance in pixel widths; ``aspect`` is a pixel's height over its width."""
+    """Which corners stay. Each corner has a tolerance in pixel widths; ``aspect`` is a pixel's height over its width."""
     keep = np.zeros(len(arcs.x), bool)
     keep[arcs.starts] = keep[arcs.ends] = True
-    limits = np.repeat(tolerances, arcs.ends - arcs.starts + 1)
-    keep[limits == 0] = True
+    keep[tolerances == 0] = True
+    weights = (np.maximum(tolerances, 1e-3) ** -2).astype(np.float32)
     x, y = arcs.x.astype(np.float32), (arcs.y * aspect).astype(np.float32)
 
     def split(firsts: Indices, lasts: Indices, *, forced: bool) -> None:
         while (longer := lasts - firsts > 1).any():
             firsts, lasts = firsts[longer], lasts[longer]
-            farthest, distance = _farthest(x, y, firsts, lasts)
-            far = (distance > limits[firsts]) | forced
+            farthest, excess = _farthest(x, y, weights, firsts, lasts)
+            far = (excess > 1) | forced
             keep[farthest[far]], forced = True, False
             firsts, lasts = np.append(firsts[far], farthest[far]), np.append(farthest[far], lasts[far])
 
@@ -54,20 +54,21 @@ def segments(arcs: Arcs, keep: NDArray[np.bool_]) -> tuple[Indices, Indices]:
 
 
 def _farthest(
-    x: NDArray[np.float32], y: NDArray[np.float32], firsts: Indices, lasts: Indices
+    x: NDArray[np.float32], y: NDArray[np.float32], weights: NDArray[np.float32], firsts: Indices, lasts: Indices
 ) -> tuple[Indices, NDArray[np.float32]]:
+    """For each shortcut, the corner that strays most for its tolerance, and the square of that ratio."""
     counts = lasts - firsts - 1
     between, owner = spans(firsts + 1, counts)
     dx, dy = x[lasts] - x[firsts], y[lasts] - y[firsts]
     length_squared = np.maximum(dx * dx + dy * dy, 1e-6)[owner]
     dx, dy, px, py = dx[owner], dy[owner], x[between] - x[firsts][owner], y[between] - y[firsts][owner]
     along = np.clip((px * dx + py * dy) / length_squared, 0, 1)
-    squared = (px - along * dx) ** 2 + (py - along * dy) ** 2
+    squared = ((px - along * dx) ** 2 + (py - along * dy) ** 2) * weights[between]
     most = np.maximum.reduceat(squared, np.cumsum(counts) - counts)
     winners = np.flatnonzero(squared == most[owner])
     # The middle one of equals, or a regular staircase would be split one step at a time.
     ties = np.bincount(owner[winners])
-    return between[winners[np.cumsum(ties) - (ties + 1) // 2]], np.sqrt(most)
+    return between[winners[np.cumsum(ties) - (ties + 1) // 2]], most
 
 
 def _collapsing(arcs: Arcs, firsts: Indices, lasts: Indices, height: int) -> NDArray[np.bool_]:

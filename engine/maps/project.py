@@ -1,0 +1,184 @@
+"""A project: a folder with a manifest, the maps and the corrections. It only refers to the user's imagery."""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, Self
+
+import msgspec
+
+from ..errors import OverflightError
+from ..imagery.raster import Imagery
+from ..outputs import scratch_beside, staged
+from .journal import Journal
+from .legend import listed
+from .manifest import ImageEntry, Manifest, read_manifest
+from .prediction import MapHeader, Prediction
+
+ENDING = ".overflight"
+MANIFEST = "project.json"
+_LOCK = "lock"
+
+Status = Literal["untouched", "in progress", "done"]
+
+
+class ImageMissing(OverflightError):
+    def __init__(self, entry: ImageEntry) -> None:
+        super().__init__(f"The project's image is no longer at {entry.path}; open the project and relink it.")
+
+
+def project_folder(path: Path) -> Path | None:
+    """The project that ``path`` is, or whose manifest it is."""
+    folder = path.parent if path.name == MANIFEST else path
+    return folder if (folder / MANIFEST).is_file() else None
+
+
+class Project:
+    """One process at a time opens a project for ``writing``. Any number may read it meanwhile."""
+
+    def __init__(self, folder: Path, *, writing: bool = False) -> None:
+        self.folder = folder.resolve()
+        self.manifest = read_manifest(self.folder / MANIFEST)
+        self._lock = _take_lock(self.folder) if writing else None
+        self._predictions: dict[str, Prediction] = {}
+        try:
+            self.journal = Journal(self.folder / "corrections.sqlite")
+        except OverflightError:
+            self._release()
+            raise
+        self._follow_move()
+
+    @classmethod
+    def create(cls, folder: Path, images: Sequence[Path]) -> "Project":
+        entries = [ImageEntry(str(path.absolute())) for path in images]
+        _write_manifest(folder, Manifest(images=entries), overwrite=False)
+        return cls(folder, writing=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for each in (self.journal, *self._predictions.values()):
+            each.close()
+        self._release()
+
+    def save(self) -> None:
+        """Saves the manifest. Edits and maps are saved as they are made."""
+        _write_manifest(self.folder, self.manifest, overwrite=True)
+
+    def copy_to(self, folder: Path) -> None:
+        if folder.exists():
+            raise OverflightError(f"{folder} exists already; choose another name for the project.")
+        if folder.resolve().is_relative_to(self.folder):
+            raise OverflightError("A project cannot be saved inside itself; choose another folder.")
+        with scratch_beside(folder) as scratch:
+            draft = shutil.copytree(self.folder, scratch / "draft", ignore=shutil.ignore_patterns(_LOCK))
+            Path(draft).rename(folder)
+
+    @property
+    def holds_work(self) -> bool:
+        images = self.manifest.images
+        return not self.journal.empty or any(each.map or each.truth or each.done or each.references for each in images)
+
+    def status(self, entry: ImageEntry) -> Status:
+        started = entry.map or self.journal.corrections.painting(entry.id).paints
+        return "done" if entry.done else "in progress" if started else "untouched"
+
+    def entry(self, name: str | None) -> ImageEntry:
+        """The image with this file name; without one, the only image that has a map or corrections."""
+        images = self.manifest.images
+        if name is None:
+            found = [each for each in images if self.status(each) != "untouched"] or images
+        else:
+            found = [each for each in images if name in (each.id, each.name, Path(each.name).stem)]
+        if len(found) != 1:
+            names = listed([each.name for each in found or images])
+            raise OverflightError(f"{self.folder.name} has the images {names}; choose one with --image.")
+        return found[0]
+
+    def add_images(self, paths: Sequence[Path]) -> None:
+        known = {each.path for each in self.manifest.images}
+        self.manifest.images += [ImageEntry(path) for each in paths if (path := str(each.absolute())) not in known]
+
+    def open_imagery(self, entry: ImageEntry, path: Path | None = None) -> Imagery:
+        if path is None and not Path(entry.path).is_file():
+            raise ImageMissing(entry)
+        imagery = Imagery(path or Path(entry.path), bands=entry.bands)
+        size = (imagery.grid.width, imagery.grid.height)
+        if entry.size not in (None, size) and self.status(entry) != "untouched":
+            imagery.close()
+            raise OverflightError(
+                f"{imagery.path} has {size[0]}×{size[1]} pixels, so it is not the image that the project's work on "
+                f"{entry.name} was done on."
+            )
+        entry.size = size
+        return imagery
+
+    def relink(self, entry: ImageEntry, path: Path) -> None:
+        """Other missing images that lay beside this one are looked for beside its new place."""
+        self.open_imagery(entry, path).close()
+        before = entry.path.removesuffix(entry.name)
+        entry.path = str(path.absolute())
+        for other in self.manifest.images:
+            moved = path.absolute().with_name(other.name)
+            if other.path == before + other.name and not Path(other.path).is_file() and moved.is_file():
+                other.path = str(moved)
+
+    def prediction(self, name: str, header: MapHeader | None = None) -> Prediction:
+        if name not in self._predictions:
+            (self.folder / "maps").mkdir(exist_ok=True)
+            self._predictions[name] = Prediction(self.folder / "maps" / name, header)
+        return self._predictions[name]
+
+    def _release(self) -> None:
+        if self._lock:
+            self._lock.close()
+
+    def _follow_move(self) -> None:
+        before = self.manifest.folder
+        if before in ("", str(self.folder)):
+            return
+
+        def found(path: str) -> str:
+            try:
+                moved = (self.folder / os.path.relpath(path.replace("\\", "/"), before.replace("\\", "/"))).resolve()
+            except ValueError:  # They were on different drives.
+                return path
+            return str(moved) if not Path(path).exists() and moved.exists() else path
+
+        for entry in self.manifest.images:
+            entry.path, entry.references = found(entry.path), [found(path) for path in entry.references]
+            if truth := entry.truth:
+                truth.path, truth.legend, truth.aoi = (
+                    found(truth.path),
+                    truth.legend and found(truth.legend),
+                    truth.aoi and found(truth.aoi),
+                )
+
+
+def _write_manifest(folder: Path, manifest: Manifest, *, overwrite: bool) -> None:
+    manifest.folder = str(folder.resolve())
+    with staged(folder / MANIFEST, overwrite=overwrite) as draft, draft.open("wb") as file:
+        file.write(msgspec.json.format(msgspec.json.encode(manifest)))
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _take_lock(folder: Path) -> sqlite3.Connection:
+    """SQLite's own file lock works on every system, and ends with the process, however that ends."""
+    try:
+        connection = sqlite3.connect(folder / _LOCK, timeout=0, check_same_thread=False)
+        connection.execute("PRAGMA journal_mode = OFF")
+        connection.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise OverflightError(
+                f"{folder.name} is open in another window; go on there, or close that one."
+            ) from error
+        raise OverflightError(f"{folder} cannot be written to; copy the project to a folder of your own.") from error
+    return connection

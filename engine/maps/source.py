@@ -1,0 +1,34 @@
+"""What exports and scores need from a map, whether it is a file or lies in a project."""
+
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..box import Box
+from ..imagery.grid import Grid
+from .legend import Legend
+
+
+class MapSource(Protocol):
+    grid: Grid
+    legend: Legend
+    tags: dict[str, str]
+    files: list[Path]
+    """The user's files behind the map, which no output may replace."""
+
+    @property
+    def has_confidence(self) -> bool: ...
+
+    @property
+    def has_edits(self) -> bool: ...
+
+    def read(self, box: Box) -> NDArray[np.uint8]:
+        """Positions in the legend; 255 for no data."""
+
+    def read_confidence(self, box: Box) -> NDArray[np.uint8] | None:
+        """In percent; 255 where the model gave none."""
+
+    def read_edited(self, box: Box) -> NDArray[np.bool_] | None:
+        """Where the class was set by hand. None says nowhere."""
