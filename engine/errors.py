@@ -10,11 +10,3 @@ class Cancelled(OverflightError):
 
     def __init__(self) -> None:
         super().__init__("Cancelled.")
-
-
-class ChoiceNeeded(OverflightError):
-    """The input is ambiguous, and one of ``options`` would settle it."""
-
-    def __init__(self, message: str, options: list[str]) -> None:
-        super().__init__(message)
-        self.options = options

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shapely import Geometry
@@ -11,7 +11,7 @@ from shapely import Geometry
 from .errors import OverflightError
 from .maps.legend import Legend
 from .maps.opening import open_map, open_sheet
-from .maps.sheet import CorrectedMap
+from .maps.sheet import CorrectedMap, Sheet
 from .maps.source import MapSource
 from .maps.writer import write_class_map
 from .outputs import check_output, scratch_beside, staged
@@ -62,19 +62,30 @@ def export_map(
         return _write(source, outputs, options, overwrite, progress)
 
 
-def export_from_project(
-    folder: Path,
-    image: str,
-    output: Path,
-    options: PolygonOptions,
-    area: Geometry | None,
-    only_corrections: bool,
-    progress: Progress,
-) -> int | None:
-    """The window's export, which has asked about replacing ``output`` already. ``area`` is in the image's pixels."""
-    with open_sheet(folder, image) as sheet:
-        source = CorrectedMap(replace(sheet, prediction=None) if only_corrections else sheet, area)
-        return _write(source, [output], options, True, progress)
+@dataclass(frozen=True)
+class SheetExport:
+    """The window's export, as a value that can be sent to another process. ``area`` is in the image's pixels."""
+
+    project: Path
+    image: str
+    offered: Legend
+    options: PolygonOptions
+    area: Geometry | None
+    only_corrections: bool
+
+    def write(self, output: Path, progress: Progress) -> int | None:
+        """Replaces ``output``; the window has asked about that."""
+        with open_sheet(self.project, self.image, self.offered) as sheet:
+            return _write(self.source(sheet), [output], self.effective_options, True, progress)
+
+    def source(self, sheet: Sheet) -> CorrectedMap:
+        return CorrectedMap(replace(sheet, prediction=None) if self.only_corrections else sheet, self.area)
+
+    @property
+    def effective_options(self) -> PolygonOptions:
+        """By default, labels go out as they were painted, so that they come back the same."""
+        exact = self.only_corrections and self.options.simplify_m is None
+        return replace(self.options, simplify_m=0) if exact else self.options
 
 
 def _write(

@@ -11,6 +11,7 @@ from .errors import OverflightError
 class OutputExists(OverflightError):
     def __init__(self, path: Path) -> None:
         super().__init__(f"{path} exists already; choose another name, or replace it with --overwrite.")
+        self.path = path
 
 
 def confidence_path(class_map: Path) -> Path:

@@ -1,8 +1,8 @@
 """Data sets: which images there are, and where their labels come from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from ..engine.box import Box
 from ..engine.errors import OverflightError
+from ..engine.imagery.files import RasterFile
 from ..engine.imagery.grid import Grid
 from ..engine.imagery.raster import Imagery
 from ..engine.maps.legend import NO_DATA, Legend
 from ..engine.maps.truth import TruthSource, open_truth
 from ..engine.vectors.area import Area
 from .layouts import Layout, SplitName, layouts
+from .recipe import MisplacedMasks
 
 ReadLabels = Callable[[Grid], NDArray[np.uint8]]
 
@@ -100,6 +102,20 @@ def open_labelled_image(image: Path, source: TruthSource, aoi: Path | None = Non
     if not pieces:
         raise OverflightError(f"{truth.name} labels no part of {image.name}.")
     return DataSet(image.stem, image.parent, legend, [Example(image, read, box) for box in pieces])
+
+
+def realigned(examples: list[Example], rules: Sequence[MisplacedMasks]) -> list[Example]:
+    """The last rule that fits an example says where its mask lies."""
+
+    def placed(example: Example) -> Example:
+        with RasterFile(example.image) as file:
+            size = (file.grid.width, file.grid.height)
+        for rule in rules:
+            if isinstance(example.labels, TruthSource) and (rule.size == size or example.image.stem in rule.stems):
+                example = replace(example, labels=replace(example.labels, covers=rule.covers))
+        return example
+
+    return list(map(placed, examples)) if rules else examples
 
 
 def hold_out(examples: list[Example], share: float) -> tuple[list[Example], list[Example]]:

@@ -35,7 +35,7 @@ def evaluate(
     device: Device = "auto",
     progress: Progress = unreported,
 ) -> Scores:
-    """``subject`` is a class map, a project, a folder of maps with a folder of masks as truth, or a model with a data set."""
+    """``subject`` is a class map, a project, a folder of maps (with one of masks), or a model (with a data set)."""
     if project_folder(subject) or not (is_model(subject) or subject.is_dir()):
         with open_map(subject, image) as source:
             return compare(source, truth, aoi=aoi, progress=progress).scores(matches)

@@ -27,6 +27,14 @@ class Augmentation(Struct, frozen=True, forbid_unknown_fields=True):
     tints: dict[str, list[Colour]] = {}
 
 
+class MisplacedMasks(Struct, frozen=True, forbid_unknown_fields=True):
+    """Training masks that do not lie on their images as they should: those of images of one ``size``, or ``stems``."""
+
+    covers: tuple[float, float, float, float]
+    size: tuple[int, int] | None = None
+    stems: list[str] = []
+
+
 class Source(Struct, frozen=True, forbid_unknown_fields=True):
     """Another data set, or a folder of unlabelled images, pooled with the main one."""
 
@@ -36,6 +44,7 @@ class Source(Struct, frozen=True, forbid_unknown_fields=True):
     labels: dict[str, list[str]] = {}
     scenes: dict[str, list[str]] = {}
     taught: bool = False
+    misplaced_masks: list[MisplacedMasks] = []
 
 
 class Description(Struct, frozen=True, forbid_unknown_fields=True):
@@ -78,6 +87,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
 
     augmentation: Augmentation = Augmentation()
     teacher: str | None = None
+    misplaced_masks: list[MisplacedMasks] = []
     sources: list[Source] = []
     card: Description = Description()
 

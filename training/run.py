@@ -27,7 +27,7 @@ from ..engine.runtimes.choice import Device, open_runtime
 from ..engine.runtimes.torch_runtime import TorchRuntime
 from .crops import Pool, draw_batch
 from .curves import draw_curves
-from .datasets import DataSet, Example, hold_out
+from .datasets import DataSet, Example, hold_out, realigned
 from .evaluation import compare_model
 from .loop import Trainer, mixed_precision
 from .packing import pack
@@ -75,7 +75,7 @@ def train(
 
     folder = checkpoints or output.with_suffix(".training")
     _claim(folder, data, recipe)
-    examples, held_out = hold_out(data.train, recipe.holdout)
+    examples, held_out = hold_out(realigned(data.train, recipe.misplaced_masks), recipe.holdout)
     teacher = Teacher(open_model(recipe.teacher), data.legend, folder, device) if recipe.teacher else None
     pools = make_pools(data, examples, recipe, teacher)
     _read_all(pools, stages("Reading and labelling" if teacher else "Reading"))

@@ -14,7 +14,7 @@ from ..engine.errors import OverflightError
 from ..engine.imagery.raster import images_in
 from ..engine.maps.legend import NO_DATA, Legend, name_key
 from .crops import Pool, Scene
-from .datasets import DataSet, Example, open_folder
+from .datasets import DataSet, Example, open_folder, realigned
 from .recipe import Recipe, Source
 
 Teach = Callable[[Example], NDArray[np.uint8]]
@@ -53,7 +53,7 @@ def _source(data: DataSet, source: Source) -> list[tuple[Example, NDArray[np.flo
     other = open_folder(folder, source.resolution_cm)
     stands_for: Mapping[str, list[str]] = {name_key(name): classes for name, classes in source.labels.items()}
     allowed = _allowed([stands_for.get(name_key(name), [name]) for name in other.legend.names], data.legend)
-    return [(example, allowed) for example in other.train]
+    return [(example, allowed) for example in realigned(other.train, source.misplaced_masks)]
 
 
 def _scene_classes(stem: str, source: Source, data: DataSet) -> list[str]:

@@ -49,7 +49,7 @@ def evaluate(
     show_scores(scores)
     if len(scores.labels) <= _MOST_MATRIX_CLASSES:
         echo("\nConfusion: the share of each true class (row) that the map gives to each class (column), in %")
-        shares = 100 * scores.confusion / scores.confusion.sum(1, keepdims=True).clip(1)
+        shares = 100 * scores.row_shares
         rows = [
             [f"{number} {name}", *(f"{share:.0f}" if share >= 0.5 else "." for share in row)]
             for number, (name, row) in enumerate(zip(scores.labels, shares, strict=True), 1)

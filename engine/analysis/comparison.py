@@ -22,7 +22,7 @@ from .scores import OTHER, Scores
 Rest = Literal["*"]
 REST: Rest = "*"
 Matches = Mapping[str, Sequence[str]]
-"""For a class of the truth, the map's classes that it stands for: none leaves it out, ``REST`` is all unmatched ones."""
+"""The map's classes that a class of the truth stands for: none leaves it out, ``REST`` is all unmatched ones."""
 
 # Counts in a block stay below 2**24, which OpenCV's float histogram holds exactly.
 _BLOCK = 2048
@@ -74,7 +74,7 @@ class Comparison:
         occurring = self.counts[:, :NO_DATA].any(1)
         return [
             name for name, occurs in zip(self.truth_legend.names, occurring, strict=False)
-            if occurs and self._by_name(name) is None
+            if occurs and self.by_name(name) is None
         ]  # fmt: skip
 
     def scores(self, matches: Matches | None = None, *, unscored: Collection[str] = ()) -> Scores:
@@ -122,7 +122,8 @@ class Comparison:
                 of_truth[row] = labels.index(OTHER) if each == REST else of_map[each[0]]
         return Matching(labels, of_truth, of_map, titles, tuple(notes))
 
-    def _by_name(self, name: str) -> Sequence[str] | None:
+    def by_name(self, name: str) -> Sequence[str] | None:
+        """What a class of the truth stands for without being told: its namesake, or the rest for "not building"."""
         if self.map_legend.find(name) is not None:
             return [name]
         negated = name_key(name).removeprefix("not ").removeprefix("non ")
@@ -138,7 +139,7 @@ class Comparison:
             )
         targets: dict[int, list[int] | Rest] = {}
         for row, name in enumerate(self.truth_legend.names):
-            wanted = given.get(name_key(name), self._by_name(name) or [])
+            wanted = given.get(name_key(name), self.by_name(name) or [])
             targets[row] = REST if REST in wanted else [self.map_legend.position(each) for each in wanted]
         return targets
 

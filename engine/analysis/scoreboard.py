@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..box import Box
-from ..maps.legend import NO_DATA
+from ..maps.corrections import Classes
+from ..maps.legend import NO_DATA, Legend
 from ..maps.sheet import CorrectedMap, Sheet
 from ..maps.truth import Truth
 from ..progress import Progress, unreported
 from ..vectors.area import Area
-from .comparison import Comparison, Matches, pair_counts
+from .comparison import REST, Comparison, Matches, pair_counts
 
 _BLOCK = 1024
 
@@ -23,7 +24,21 @@ class Tally:
     areas: NDArray[np.float64]
     raw: Comparison | None
     corrected: Comparison | None
-    former_names: Matches
+    classes: Classes
+
+    @property
+    def legend(self) -> Legend:
+        return self.classes.legend
+
+    def matches(self, chosen: Matches) -> dict[str, list[str]]:
+        """The user's matches, and those by name, both followed through the renaming and merging of classes."""
+        comparison, matches = self.corrected or self.raw, {}
+        for name in comparison.truth_legend.names if comparison else ():
+            wanted = list(chosen.get(name, [name]))
+            positions = [self.classes.find(each) for each in wanted]
+            if None not in positions or wanted == [REST]:
+                matches[name] = [REST if position is None else self.legend[position].name for position in positions]
+        return matches
 
 
 class Scoreboard:
@@ -50,13 +65,13 @@ class Scoreboard:
         centres = np.array([(box.left + box.right, box.top + box.bottom) for box in boxes]).T / 2
         areas = (grid.pixel_area_m2(*centres) if grid.crs else np.ones(len(boxes))) @ counts[:, 1].sum(1)
         if truth is None:
-            return Tally(areas, None, None, {})
-        raw, corrected = (Comparison.of(truth, legend, bounded=self._area is not None) for _ in range(2))
+            return Tally(areas, None, None, sheet.classes)
+        raw, corrected = (
+            Comparison.of(truth, legend, bounded=self._area is not None, edited=edited) for edited in (False, True)
+        )
         for comparison, total in zip((raw, corrected), counts.sum(0), strict=True):
             comparison.counts[: len(total) - 1, : len(legend)] = total[:-1]
-        found = {name: sheet.classes.find(name) for name in truth.legend.names if legend.find(name) is None}
-        former = {name: [legend[position].name] for name, position in found.items() if position is not None}
-        return Tally(areas, raw if sheet.prediction else None, corrected if source.has_edits else None, former)
+        return Tally(areas, raw if sheet.prediction else None, corrected if source.has_edits else None, sheet.classes)
 
     def read_truth(self, sheet: Sheet, box: Box, step: float) -> NDArray[np.uint8]:
         """255 outside the area of interest too."""

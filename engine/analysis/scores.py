@@ -73,6 +73,11 @@ class Scores:
     def pixels(self) -> int:
         return int(self.confusion.sum())
 
+    @property
+    def row_shares(self) -> NDArray[np.float64]:
+        """The confusion matrix, with each row as shares of that true class."""
+        return self.confusion / self.confusion.sum(1, keepdims=True).clip(1)
+
     def as_dict(self) -> dict[str, Any]:
         return {
             "miou": self.miou,

@@ -1,5 +1,6 @@
 """Opening raster files, with errors that name the cause, and reading them from several threads."""
 
+import hashlib
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,8 +40,15 @@ def require_file(path: Path) -> None:
         raise OverflightError(f"{path} is a folder, not a file.")
 
 
-class NotARaster(OverflightError):
-    """The file exists, but GDAL does not open it as a raster."""
+def file_stamp(path: Path) -> str:
+    """Tells a file from another that has taken its place, and stays the same when it is copied or moved."""
+    with path.open("rb") as file:
+        size = file.seek(0, 2)
+        digest = hashlib.sha256()
+        for part in range(1, 9):
+            file.seek(size * part // 9)
+            digest.update(file.read(4096))
+    return f"{size}-{digest.hexdigest()[:12]}"
 
 
 class RasterFile:
@@ -95,10 +103,10 @@ class RasterFile:
                 raise OverflightError(
                     f"{self.path.name} is ECW or MrSID, which Overflight cannot read; export it as GeoTIFF from QGIS."
                 ) from error
-            raise NotARaster(f"{self.path.name} is not a raster, or is cut off or damaged.") from error
+            raise OverflightError(f"{self.path.name} is not a raster, or is cut off or damaged.") from error
         if not dataset.count or dataset.transform.is_degenerate:
             dataset.close()
-            raise NotARaster(f"{self.path.name} holds no raster bands with a usable pixel size.")
+            raise OverflightError(f"{self.path.name} holds no raster bands with a usable pixel size.")
         return dataset
 
 

@@ -41,6 +41,11 @@ class Grid:
         """Whether the CRS can be turned into longitude and latitude; a site's local grid cannot."""
         return self.crs is not None and (self.crs.is_geographic or self.crs.is_projected)
 
+    @cached_property
+    def crs_name(self) -> str:
+        authority = self.crs.to_authority(confidence_threshold=90) if self.crs else None
+        return ":".join(authority) if authority else ""
+
     def part(self, box: Box) -> "Grid":
         transform = self.transform @ Affine.translation(box.left, box.top)
         return replace(self, width=box.width, height=box.height, transform=transform)

@@ -1,7 +1,8 @@
 """Pictures of an image at any zoom. For a large one without overviews, a small copy is built in our own cache."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -19,6 +20,7 @@ _LEAST_PIXELS = 16e6
 _MOST_COPY_PIXELS = 24e6
 _MOST_COPIES = 12
 _BLOCK = 2048
+_THUMBNAIL_REACH = 3000
 
 
 class Pictures:
@@ -51,7 +53,7 @@ class Pictures:
         whole = imagery.grid.coarsened(factor, factor).box
         boxes = list(whole.split(_BLOCK // factor, _BLOCK // factor // 2))
         for done, box in enumerate(boxes, 1):
-            self._copy[box.within(whole)] = self._read(box, factor)
+            self._copy[box.within(whole)] = _picture(self.imagery, box, factor)
             on_part(box.scaled(factor, factor))
             progress(done / len(boxes))
         for old in sorted(path.parent.glob("*.npy"), key=lambda file: -file.stat().st_mtime)[_MOST_COPIES - 1 :]:
@@ -62,7 +64,7 @@ class Pictures:
     def picture(self, box: Box, factor: int) -> NDArray[np.uint8]:
         """RGBA for a box of the grid that is ``factor``, a power of two, times coarser than the image's."""
         if self._copy is None or factor < self._factor:
-            return self._read(box, factor)
+            return _picture(self.imagery, box, factor)
         ratio = factor // self._factor
         wanted = box.scaled(ratio, ratio)
         part = self._copy[wanted.top : wanted.bottom, wanted.left : wanted.right]
@@ -79,9 +81,20 @@ class Pictures:
             return np.zeros((*grid.box.shape, 4), np.uint8)
         return warp(self.picture(box, factor), coarse.part(box), grid, 0)
 
-    def _read(self, box: Box, factor: int) -> NDArray[np.uint8]:
-        pixels = self.imagery.read(box, factor, quick=True)
-        picture = cv2.cvtColor(pixels.values, cv2.COLOR_RGB2RGBA)
-        if not pixels.valid.all():
-            picture[~pixels.valid] = 0
-        return picture
+
+def thumbnail(path: Path, bands: Sequence[int] | None, side_px: int) -> NDArray[np.uint8]:
+    """RGBA, about ``side_px`` long. Of a large image without overviews, it shows the middle."""
+    with Imagery(path, bands=bands) as imagery:
+        box = imagery.grid.box
+        if not imagery.has_overviews:
+            box &= Box(box.width // 2, box.height // 2, box.width // 2, box.height // 2).grown(_THUMBNAIL_REACH)
+        factor = max(1, max(box.shape) // side_px)
+        return _picture(imagery, box.scaled(1 / factor, 1 / factor), factor)
+
+
+def _picture(imagery: Imagery, box: Box, factor: int) -> NDArray[np.uint8]:
+    pixels = imagery.read(box, factor, quick=True)
+    picture = cv2.cvtColor(pixels.values, cv2.COLOR_RGB2RGBA)
+    if not pixels.valid.all():
+        picture[~pixels.valid] = 0
+    return picture

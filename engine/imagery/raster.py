@@ -64,7 +64,7 @@ class Imagery(RasterFile):
 
     def _read_declared(self, box: Box, factor: int, bands: int) -> Pixels:
         roles = self.roles
-        # A last row or column that covers part of a coarse pixel repeats its neighbour; stretching would shift the rest.
+        # A last row or column that is only partly there repeats its neighbour; stretching would shift the rest.
         whole = Box(0, 0, max(1, self.grid.width // factor), max(1, self.grid.height // factor))
         left, top = min(box.left, whole.right - 1), min(box.top, whole.bottom - 1)
         inner = Box(left, top, box.right, box.bottom) & whole

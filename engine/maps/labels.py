@@ -74,11 +74,12 @@ def _import_file(sheet: Sheet, source: TruthSource, progress: Progress) -> list[
     return [*(definitions[position] for position in sorted(used)), *edits]
 
 
-def export_data_set(project: Project, folder: Path, progress: Progress = unreported) -> int:
-    """The corrections of all images as ``train/`` of a new data set. Returns the number of images in it."""
+def export_data_set(source: Path, folder: Path, progress: Progress = unreported) -> int:
+    """All of a project's corrections as ``train/`` of a new data set. Returns the number of images in it."""
     if folder.exists():
         raise OverflightError(f"{folder} exists already; choose a new folder for the data set.")
-    corrections = project.journal.corrections
+    with Project(source) as project:
+        corrections = project.journal.corrections
     entries = [entry for entry in project.manifest.images if corrections.painting(entry.id).paints]
     classes, count = corrections.classes_over(Legend(())), 0
     with scratch_beside(folder) as scratch:

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from ..errors import OverflightError
+from ..imagery.files import file_stamp
 from .truth import TruthSource
 
 FORMAT_VERSION = 1
@@ -26,7 +27,7 @@ class TruthEntry(Struct):
 
 
 class ImageEntry(Struct):
-    """``size`` is known once the image has been opened; corrections fit only an image of that size.
+    """``size`` and ``stamp`` are known once the image has been opened; corrections fit only an image of that size.
 
     ``view`` is the column and row in the middle of the window, and screen pixels per image pixel. ``stretch`` is the
     8-bit levels shown as black and white.
@@ -35,6 +36,7 @@ class ImageEntry(Struct):
     path: str
     id: str = field(default_factory=lambda: uuid4().hex[:12])
     size: tuple[int, int] | None = None
+    stamp: str | None = None
     bands: list[int] | None = None
     stretch: tuple[int, int] = (0, 255)
     map: str | None = None
@@ -42,6 +44,11 @@ class ImageEntry(Struct):
     truth: TruthEntry | None = None
     references: list[str] = []
     view: tuple[float, float, float] | None = None
+
+    @property
+    def unchanged(self) -> bool:
+        """Whether the file is still the one that was last opened here."""
+        return self.stamp in (None, file_stamp(Path(self.path)))
 
     @property
     def name(self) -> str:

@@ -5,18 +5,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .class_map import ClassMap
+from .legend import Legend
 from .project import Project, project_folder
 from .sheet import CorrectedMap, Sheet
 from .source import MapSource
 
 
 @contextmanager
-def open_sheet(folder: Path, image: str | None = None) -> Iterator[Sheet]:
+def open_sheet(folder: Path, image: str | None = None, offered: Legend | None = None) -> Iterator[Sheet]:
     """``image`` names one of the project's images, where it has several."""
     with Project(folder) as project:
         entry = project.entry(image)
         with project.open_imagery(entry) as imagery:
-            yield Sheet.of(project, entry, imagery)
+            yield Sheet.of(project, entry, imagery, offered)
 
 
 @contextmanager

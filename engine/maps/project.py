@@ -10,6 +10,7 @@ from typing import Literal, Self
 import msgspec
 
 from ..errors import OverflightError
+from ..imagery.files import file_stamp
 from ..imagery.raster import Imagery
 from ..outputs import scratch_beside, staged
 from .journal import Journal
@@ -116,7 +117,7 @@ class Project:
                 f"{imagery.path} has {size[0]}×{size[1]} pixels, so it is not the image that the project's work on "
                 f"{entry.name} was done on."
             )
-        entry.size = size
+        entry.size, entry.stamp = size, file_stamp(imagery.path)
         return imagery
 
     def relink(self, entry: ImageEntry, path: Path) -> None:

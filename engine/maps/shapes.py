@@ -30,7 +30,11 @@ def brush_stroke(points: Sequence[Point], radius: float) -> shapely.Geometry:
 
 def outline(points: Sequence[Point]) -> shapely.Geometry:
     """Whatever the points enclose, also if their line crosses itself."""
-    return shapely.make_valid(shapely.Polygon(points), method="structure", keep_collapsed=False)
+    return mended(shapely.Polygon(points))
+
+
+def mended(shape: shapely.Geometry) -> shapely.Geometry:
+    return shape if shape.is_valid else shapely.make_valid(shape, method="structure", keep_collapsed=False)
 
 
 def only_over(sheet: Sheet, shape: shapely.Geometry, position: int) -> shapely.Geometry:

@@ -11,18 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from rasterio import Affine
 
-from ..errors import ChoiceNeeded, OverflightError
+from ..errors import OverflightError
 from ..imagery.grid import Grid
-from ..vectors.layer import VECTOR_ENDINGS, VectorLayer, read_layer, split_layer
+from ..vectors.layer import VectorLayer, is_vector, read_layer
 from .class_map import ClassMap
 from .legend import MOST_CLASSES, NO_DATA, Legend, listed, name_key
 from .legend_file import legend_beside, read_legend
 
-_CLASS_FIELDS = ("class", "class_name", "classname", "label", "category", "land_cover", "landcover", "class_id")
-
-
-class WhichClass(ChoiceNeeded):
-    """The polygons do not say what they are. The options are their fields."""
+CLASS_FIELDS = ("class", "class_name", "classname", "label", "category", "land_cover", "landcover", "class_id")
 
 
 @dataclass(frozen=True)
@@ -34,6 +30,8 @@ class TruthSource:
     class_name: str | None = None
     legend: Path | Legend | None = None
     only_listed: bool = False
+    covers: tuple[float, float, float, float] = (0, 0, 1, 1)
+    """For a mask without georeferencing: where its left, top, right and bottom edges lie, as shares of the image."""
 
 
 @dataclass(frozen=True)
@@ -57,14 +55,16 @@ def open_truth(source: TruthSource, grid: Grid) -> Iterator[Truth]:
     if source.field and source.class_name:
         raise OverflightError("Give either the field that holds the class or one class for everything, not both.")
     legend = read_legend(source.legend) if isinstance(source.legend, Path) else source.legend
-    if split_layer(source.path)[0].suffix.lower() in VECTOR_ENDINGS:
+    if is_vector(source.path):
         yield _from_polygons(read_layer(source.path, grid), source, legend)
         return
     if source.field:
         raise OverflightError(f"{source.path.name} is a raster and has no fields; leave out --field.")
     with ClassMap(source.path, legend or legend_beside(source.path), only_listed=source.only_listed) as mask:
         if mask.grid.transform.is_identity or (grid.transform.is_identity and mask.grid.on_earth):
-            mask.grid = _by_pixels(mask, grid)
+            placed, (left, top, right, bottom) = _by_pixels(mask, grid), source.covers
+            onto = Affine(right - left, 0, left * placed.width, 0, bottom - top, top * placed.height)
+            mask.grid = replace(placed, transform=placed.transform @ onto)
         yield _one_class(mask, source.class_name) if source.class_name else _whole(mask)
 
 
@@ -101,14 +101,13 @@ def _from_polygons(layer: VectorLayer, source: TruthSource, legend: Legend | Non
     if source.class_name:
         labels: list[str | None] = [source.class_name] * len(layer.shapes)
     else:
-        candidates = (layer.field(name) for name in ([source.field] if source.field else _CLASS_FIELDS))
+        candidates = (layer.field(name) for name in ([source.field] if source.field else CLASS_FIELDS))
         column = next((values for values in candidates if values is not None), None)
         if column is None:
             has = f"its fields are {listed(list(layer.fields))}" if layer.fields else "it has no fields"
-            raise WhichClass(
+            raise OverflightError(
                 f"{file} has no field '{source.field or 'class'}' ({has}); name the field with --field, or give all "
                 "polygons one class with --class.",
-                list(layer.fields),
             )
         by_value = {str(each.value): each.name for each in legend or ()}
         labels = [text and by_value.get(text, text) for text in map(_as_text, column.tolist())]

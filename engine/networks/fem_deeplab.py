@@ -31,7 +31,7 @@ class AtrousPyramid(nn.Module):
 
 
 class FemDeepLab(Network):
-    """Without ``msfa`` only the stride-4 features reach the decoder; without ``aspp_a`` the pyramid has no attention."""
+    """Without ``msfa`` only the stride-4 features reach the decoder; without ``aspp_a`` ASPP has no attention."""
 
     def __init__(self, classes: int, *, msfa: bool = True, aspp_a: bool = True, attention: str = "fem") -> None:
         super().__init__()

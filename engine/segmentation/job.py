@@ -33,11 +33,10 @@ class Segmentation:
     @property
     def doubts(self) -> list[str]:
         """Where the imagery is far from what the model was made for."""
-        grey = f"{self.imagery.path.name} has no colour, and {self.model.card.name} learnt from colour, so expect a poor map."
-        return [
-            *filter(None, [self.scale.note]),
-            *[grey] * (len(set(self.imagery.roles.shown)) == 1 and self.imagery.roles.palette is None),
-        ]
+        doubts, roles = [self.scale.note] if self.scale.note else [], self.imagery.roles
+        if len(set(roles.shown)) == 1 and roles.palette is None and self.model.bands == 3:
+            doubts.append(f"{self.imagery.path.name} has no colour, which the model relies on, so expect a poor map.")
+        return doubts
 
     def tags(self, runtime: Runtime) -> dict[str, str]:
         """What a class map records about how it was made."""

@@ -10,6 +10,7 @@ import shapely
 
 from ..box import Box
 from ..errors import OverflightError
+from ..imagery.files import file_stamp
 from ..imagery.raster import Imagery
 from ..maps.prediction import MapHeader, Prediction
 from ..models.model import Model
@@ -36,7 +37,7 @@ class ProjectRun:
         self._whole = area is None
         placed = None if area is None else Area.of_pixels(area, imagery.grid)
         self.job = Segmentation(imagery, model, resolution_cm=resolution_cm, aoi=placed)
-        settings = repr((model.digest, self.job.scale.steps, imagery.roles.shown, imagery.path.stat().st_size))
+        settings = repr((model.digest, self.job.scale.steps, imagery.roles.shown, file_stamp(imagery.path)))
         self.map_name = f"{image_id}-{hashlib.sha256(settings.encode()).hexdigest()[:12]}.sqlite"
         """The same for runs whose blocks fit together."""
 
@@ -52,9 +53,9 @@ class ProjectRun:
     def header(self, runtime: Runtime) -> MapHeader:
         return MapHeader(self.job.model.card, self.job.scale.factor, self.job.tags(runtime))
 
-    def expected_seconds(self, runtime: Runtime, prediction: Prediction) -> float:
-        """From the time of one tile on this machine. No-data makes the real run shorter."""
-        plan, count = self.job.stream.plan, len(self._missing(prediction))
+    def expected_seconds(self, runtime: Runtime, prediction: Prediction, images: int) -> float:
+        """For so many images like this one, from the time of one tile. No-data makes the real run shorter."""
+        plan, count = self.job.stream.plan, len(self._missing(prediction)) * images
         if count <= 2 * runtime.streams:
             return 0
         tile = np.zeros((plan.rows.size, plan.columns.size, self.job.model.bands), np.uint8)

@@ -31,7 +31,7 @@ def trace_arcs(padded: NDArray[np.uint8]) -> Arcs | None:
     corners = on_upright & (level[:, :-1] | level[:, 1:])
     corners[[0, -1]] = on_upright[[0, -1]]
     y, x = np.divmod(np.flatnonzero(corners), width + 1)
-    north_west, north_east, south_west, south_east = (padded[y + i, x + j] for i in (0, 1) for j in (0, 1))
+    north_east, south_west, south_east = padded[y, x + 1], padded[y + 1, x], padded[y + 1, x + 1]
 
     # An edge leads to the next corner in its row or column. It is turned so that the higher class is on its right.
     eastward = np.flatnonzero(north_east != south_east)

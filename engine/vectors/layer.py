@@ -1,7 +1,8 @@
 """Reads a user's vector layer into the CRS of a raster."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,13 @@ import shapely
 from numpy.typing import NDArray
 from rasterio.crs import CRS
 
-from ..errors import ChoiceNeeded, OverflightError
+from ..errors import OverflightError
 from ..imagery.files import require_file
 from ..imagery.grid import Grid, transformer
 from ..maps.legend import listed, name_key
 from .burn import burn
 
 VECTOR_ENDINGS = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".gml", ".zip")
-
-
-class WhichLayer(ChoiceNeeded):
-    """A file has several layers that could be meant."""
 
 
 @dataclass(frozen=True)
@@ -54,16 +51,11 @@ class VectorLayer:
 def read_layer(source: Path, grid: Grid, *, only_polygons: bool = True) -> VectorLayer:
     """A layer without a CRS is taken to be in the raster's. It is an error if nothing in it lies on the raster."""
     import pyogrio
-    from pyogrio.errors import DataLayerError, DataSourceError
 
     path, layer = split_layer(source)
-    require_file(path)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            chosen = _choose_layer(path, pyogrio.list_layers(path), layer, only_polygons)
-            meta, _, wkb, columns = pyogrio.raw.read(path, chosen, force_2d=True)
-    except (DataLayerError, DataSourceError) as error:
-        raise OverflightError(f"{path.name} is not a vector file, or is cut off or damaged.") from error
+    with _reading(path):
+        chosen = _choose_layer(path, pyogrio.list_layers(path), layer, only_polygons)
+        meta, _, wkb, columns = pyogrio.raw.read(path, chosen, force_2d=True)
     shapes = shapely.from_wkb(wkb, on_invalid="fix")
     crs = CRS.from_user_input(meta["crs"]) if meta["crs"] else None
     if crs and (crs.is_geographic or crs.is_projected) and grid.on_earth and crs != grid.crs:
@@ -93,9 +85,7 @@ def _choose_layer(path: Path, layers: Sequence[Sequence[Any]], wanted: str | Non
         raise OverflightError(f"{path.name} holds no {'polygons' if only_polygons else 'shapes'}.")
     matching = [name for name in names if wanted is None or name_key(name) == name_key(wanted)]
     if len(matching) != 1:
-        raise WhichLayer(
-            f"{path.name} has the layers {listed(names)}; choose one, as in {path.name}:{names[0]}.", names
-        )
+        raise OverflightError(f"{path.name} has the layers {listed(names)}; choose one, as in {path.name}:{names[0]}.")
     return matching[0]
 
 
@@ -103,3 +93,29 @@ def split_layer(given: Path) -> tuple[Path, str | None]:
     """``site.gpkg:parcels`` names a layer in a file."""
     file, _, layer = given.name.rpartition(":")
     return (given.with_name(file), layer) if file and not given.exists() else (given, None)
+
+
+def is_vector(given: Path) -> bool:
+    return split_layer(given)[0].suffix.lower() in VECTOR_ENDINGS
+
+
+def layer_fields(path: Path) -> dict[str, list[str]]:
+    """The fields of each layer that has shapes."""
+    import pyogrio
+
+    with _reading(path):
+        return {
+            name: pyogrio.read_info(path, name)["fields"].tolist() for name, kind in pyogrio.list_layers(path) if kind
+        }
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    require_file(path)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (DataLayerError, DataSourceError) as error:
+        raise OverflightError(f"{path.name} is not a vector file, or is cut off or damaged.") from error

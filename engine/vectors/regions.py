@@ -163,7 +163,7 @@ def _merge_specks(
         moves = np.flatnonzero(small[lesser])
         if not len(moves):
             return of_patch, classes
-        # Of several writes to one place the last counts: the longest border, with a neighbour that stays if there is one.
+        # Of several writes to one place the last counts: the longest border, if possible with a region that stays.
         moves = moves[np.lexsort((length[moves], ~small[greater[moves]]))]
         target = np.arange(count)
         target[lesser[moves]] = greater[moves]

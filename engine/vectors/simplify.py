@@ -16,7 +16,7 @@ _BAND_ROWS = 16
 
 
 def simplify(arcs: Arcs, tolerances: NDArray[np.float64], aspect: float, height: int) -> NDArray[np.bool_]:
-    """Which corners stay. Each corner has a tolerance in pixel widths; ``aspect`` is a pixel's height over its width."""
+    """Which corners stay. Each has a tolerance in pixel widths; ``aspect`` is a pixel's height over its width."""
     keep = np.zeros(len(arcs.x), bool)
     keep[arcs.starts] = keep[arcs.ends] = True
     keep[tolerances == 0] = True

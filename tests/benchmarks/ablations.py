@@ -46,7 +46,8 @@ def measure(model):
         list(pool.map(runtime, [frame] * FRAMES))
         rate = FRAMES / (perf_counter() - start)
     parameters = sum(each.numel() for each in network.parameters())
-    return f"{100 * model.card.scores.miou:.1f} | {parameters / 1e6:.2f} | {counter.get_total_flops() / 2e9:.1f} | {rate:.1f}"
+    figures = (100 * model.card.scores.miou, parameters / 1e6, counter.get_total_flops() / 2e9, rate)
+    return "{:.1f} | {:.2f} | {:.1f} | {:.1f}".format(*figures)
 
 
 def main(data, work):

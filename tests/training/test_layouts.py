@@ -12,23 +12,50 @@ ADE_NAMES = "Idx\tRatio\tTrain\tVal\tName\n1\t0.1\t1\t1\twall\n2\t0.1\t1\t1\tbui
 
 # An image and its mask (@ is the split), the splits' names, other files, what the mask holds, and what that means.
 CASES = {
-    "uavid": ("uavid_@/seq1/Images/000100.png", "uavid_@/seq1/Labels/000100.png", "train val", {}, (64, 0, 128), "moving car"),
+    "uavid": (
+        "uavid_@/seq1/Images/000100.png",
+        "uavid_@/seq1/Labels/000100.png",
+        "train val",
+        {},
+        (64, 0, 128),
+        "moving car",
+    ),
     "udd6": ("@/src/DJI_0421.JPG", "@/gt/DJI_0421.png", "train val", {}, (102, 102, 156), "facade"),
     "loveda": ("@/Urban/images_png/7.png", "@/Urban/masks_png/7.png", "Train Val", {}, 4, "water"),
     "floodnet": ("@/@-org-img/6279.jpg", "@/@-label-img/6279_lab.png", "train val", {}, 3, "flooded road"),
     "openearthmap": (
-        "aachen/images/@.tif", "aachen/labels/@.tif", "a_1 a_2",
-        {"train.txt": "a_1.tif\r\nxbd_9.tif\r\n", "val.txt": "a_2.tif\n"}, 8, "building",
+        "aachen/images/@.tif",
+        "aachen/labels/@.tif",
+        "a_1 a_2",
+        {"train.txt": "a_1.tif\r\nxbd_9.tif\r\n", "val.txt": "a_2.tif\n"},
+        8,
+        "building",
     ),
     "voc": (
-        "JPEGImages/@.jpg", "SegmentationClass/@.png", "2007_1 2007_2",
-        {"ImageSets/Segmentation/train.txt": "2007_1\n", "ImageSets/Segmentation/val.txt": "2007_2\n"}, 15, "person",
+        "JPEGImages/@.jpg",
+        "SegmentationClass/@.png",
+        "2007_1 2007_2",
+        {"ImageSets/Segmentation/train.txt": "2007_1\n", "ImageSets/Segmentation/val.txt": "2007_2\n"},
+        15,
+        "person",
     ),
-    "ade20k": ("images/@/ADE_1.jpg", "annotations/@/ADE_1.png", "training validation", {"objectInfo150.txt": ADE_NAMES}, 2, "building"),
+    "ade20k": (
+        "images/@/ADE_1.jpg",
+        "annotations/@/ADE_1.png",
+        "training validation",
+        {"objectInfo150.txt": ADE_NAMES},
+        2,
+        "building",
+    ),
     "cityscapes": (
-        "leftImg8bit/@/ulm/ulm_1_leftImg8bit.png", "gtFine/@/ulm/ulm_1_gtFine_labelIds.png", "train val", {}, 26, "car",
+        "leftImg8bit/@/ulm/ulm_1_leftImg8bit.png",
+        "gtFine/@/ulm/ulm_1_gtFine_labelIds.png",
+        "train val",
+        {},
+        26,
+        "car",
     ),
-}  # fmt: skip
+}
 DRIVERS = {"png": "PNG", "jpg": "JPEG", "tif": "GTiff"}
 
 

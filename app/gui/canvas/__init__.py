@@ -1,0 +1,1 @@
+"""The map view and what it draws."""

@@ -1,0 +1,123 @@
+"""Opening images and projects, naming a project, and finding imagery that has moved."""
+
+import shutil
+from itertools import count
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from ....engine.errors import OverflightError
+from ....engine.imagery.raster import Imagery, images_in
+from ....engine.maps.manifest import TruthEntry, read_manifest
+from ....engine.maps.project import ENDING, MANIFEST, Project, project_folder
+from ....engine.sample.village import IMAGE_NAME, TRUTH_NAME, write_sample
+from ..dialogs import files
+from ..home import home, remember_project, unnamed_projects
+from ..workspace import Workspace
+
+
+class Opening:
+    def __init__(self, window: QWidget, workspace: Workspace) -> None:
+        self._window, self._workspace = window, workspace
+
+    def choose_images(self) -> None:
+        self.open(files.choose_several(self._window, "Open images", files.IMAGES))
+
+    def choose_folder(self) -> None:
+        if folder := files.choose_folder(self._window, "Open a project, or a folder of images"):
+            self.open([folder])
+
+    def open(self, paths: list[Path], truth: Path | None = None) -> None:
+        """A project, or images and folders of them. Images that were worked on before come back with that work."""
+        if paths:
+            self._workspace.attempt(lambda: self._open(paths, truth))
+
+    def add_images(self) -> None:
+        if paths := files.choose_several(self._window, "Add images to the project", files.IMAGES):
+            self._workspace.project.add_images(paths)
+            self._workspace.save()
+            self._workspace.project_changed.emit()
+
+    def try_sample(self) -> None:
+        folder = home() / "sample"
+        image, truth = folder / IMAGE_NAME, folder / TRUTH_NAME
+
+        def show(_: object = None) -> None:
+            self.open([image], truth)
+            self._workspace.notice.emit("This village is synthetic, so its scores say nothing about real imagery.")
+
+        if image.exists() and truth.exists():
+            show()
+        else:
+            self._workspace.jobs.start("Drawing the sample", lambda _: write_sample(folder, overwrite=True), show)
+
+    def save_as(self) -> None:
+        suggested = Path(self._workspace.entry.name).with_suffix(ENDING).name
+        if path := files.choose_new(self._window, "Name the project", f"Overflight project (*{ENDING})", suggested):
+            self._workspace.attempt(lambda: self._move(path))
+
+    def relink(self) -> None:
+        workspace, entry = self._workspace, self._workspace.entry
+        path = files.choose(self._window, f"Where is {entry.name} now?", files.IMAGES)
+        if path and workspace.attempt(lambda: workspace.project.relink(entry, path)):
+            workspace.project_changed.emit()
+            workspace.show_image(workspace.project.manifest.current)
+
+    def close(self) -> None:
+        """A project without a name and without any work in it is not kept."""
+        if self._workspace.is_open:
+            project = self._workspace.project
+            self._workspace.close()
+            if project.folder.parent == unnamed_projects() and not project.holds_work:
+                shutil.rmtree(project.folder, ignore_errors=True)
+
+    def _open(self, paths: list[Path], truth: Path | None) -> None:
+        folder, images = project_folder(paths[0]), []
+        if folder is None:
+            images = [image.absolute() for path in paths for image in (images_in(path) if path.is_dir() else [path])]
+            if not images:
+                raise OverflightError(f"{paths[0]} holds no images and is not a project.")
+            Imagery(images[0]).close()
+            folder = _unnamed_project_of(images)
+        if folder and self._workspace.is_open and folder.resolve() == self._workspace.project.folder:
+            return
+        project = Project(folder, writing=True) if folder else Project.create(_free_folder(paths[0].stem), images)
+        if truth and not folder:
+            project.manifest.images[0].truth = TruthEntry(str(truth))
+        self._switch_to(project)
+
+    def _switch_to(self, project: Project) -> None:
+        self.close()
+        remember_project(project.folder)
+        self._workspace.open(project)
+
+    def _move(self, folder: Path) -> None:
+        before = self._workspace.project
+        # Closed, it has no half-written files to copy.
+        self._workspace.close()
+        try:
+            before.copy_to(folder)
+        except OverflightError:
+            self._switch_to(Project(before.folder, writing=True))
+            raise
+        self._switch_to(Project(folder, writing=True))
+        if before.folder.parent == unnamed_projects():
+            shutil.rmtree(before.folder, ignore_errors=True)
+
+
+def _unnamed_project_of(images: list[Path]) -> Path | None:
+    """One that holds these images, and whose image is still the one that the work was done on."""
+    wanted = set(map(str, images))
+    for path in sorted(unnamed_projects().glob(f"*/{MANIFEST}"), key=lambda file: -file.stat().st_mtime):
+        try:
+            entries = read_manifest(path).images
+        except OverflightError:
+            continue
+        if {entry.path for entry in entries} == wanted and all(entry.unchanged for entry in entries):
+            return path.parent
+    return None
+
+
+def _free_folder(stem: str) -> Path:
+    names = (f"{stem} {number}{ENDING}" if number > 1 else f"{stem}{ENDING}" for number in count(1))
+    return next(folder for name in names if not (folder := unnamed_projects() / name).exists())

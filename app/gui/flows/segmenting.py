@@ -1,0 +1,150 @@
+"""The Segment button."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Literal
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from ....engine.box import Box
+from ....engine.downloads import download_question, download_weights
+from ....engine.errors import Cancelled, OverflightError
+from ....engine.maps.manifest import ImageEntry
+from ....engine.maps.prediction import Prediction
+from ....engine.runtimes.choice import Device, open_runtime
+from ....engine.runtimes.runtime import Runtime
+from ....engine.segmentation.project_run import ProjectRun
+from ..canvas.map_canvas import MapCanvas
+from ..dialogs.messages import ask
+from ..jobs import Job
+from ..units import duration_text
+from ..workspace import Workspace
+
+Scope = Literal["image", "view", "area", "project"]
+
+_LONG_S = 60
+
+
+@dataclass(frozen=True)
+class _Ready:
+    entry: ImageEntry
+    run: ProjectRun
+    runtime: Runtime
+    prediction: Prediction
+    seconds: float
+
+
+class Segmenting(QObject):
+    runtime_chosen = Signal(str)
+
+    def __init__(self, window: QWidget, workspace: Workspace, canvas: MapCanvas) -> None:
+        super().__init__(window)
+        self._window, self._workspace, self._canvas = window, workspace, canvas
+        self.device: Device = "auto"
+        self._open_runtime = lru_cache(1)(open_runtime)
+        self._queue: list[ImageEntry] = []
+        self._failures: list[str] = []
+
+    def start(self, scope: Scope = "image") -> None:
+        workspace, model = self._workspace, self._workspace.model
+        if workspace.segmenting or workspace.sheet is None:
+            return
+        if backbone := model.missing_download:
+            download = partial(
+                workspace.jobs.start,
+                "Downloading the backbone",
+                lambda _: download_weights(backbone),
+                lambda _: self.start(scope),
+            )
+            ask(self._window, download_question(model.card.name, backbone), "Download", download)
+            return
+        others = [
+            entry for entry in workspace.project.manifest.images if entry is not workspace.entry and not entry.done
+        ]
+        self._queue, self._failures = others if scope == "project" else [], []
+        self._prepare(workspace.entry, scope, self._confirm)
+
+    def _prepare(self, entry: ImageEntry, scope: Scope, then: Callable[[_Ready], None]) -> None:
+        workspace, viewport = self._workspace, self._canvas.viewport
+        project, model, device = workspace.project, workspace.model, self.device
+        view = viewport.box if viewport and entry is workspace.entry else None
+        area, images = workspace.area if scope == "area" else None, 1 + len(self._queue) if then == self._confirm else 0
+
+        def work(job: Job) -> _Ready:
+            with project.open_imagery(entry) as imagery:
+                resolution_cm = project.manifest.resolution_cm if imagery.pixel_size_m else None
+                run = ProjectRun(
+                    entry.id,
+                    imagery,
+                    model,
+                    resolution_cm=resolution_cm,
+                    view=view,
+                    only_view=scope == "view",
+                    area=area,
+                )
+            runtime = self._open_runtime(model, device)
+            job.progress(0)
+            prediction = project.prediction(run.map_name, run.header(runtime))
+            return _Ready(entry, run, runtime, prediction, run.expected_seconds(runtime, prediction, images))
+
+        workspace.set_segmenting(True)
+        workspace.jobs.start(f"Starting {model.card.name}", work, then, self._stopped)
+
+    def _confirm(self, ready: _Ready) -> None:
+        self.runtime_chosen.emit(ready.runtime.name)
+        for note in ready.runtime.notes:
+            self._workspace.notice.emit(note)
+        doubts = ready.run.job.doubts
+        if ready.seconds > _LONG_S:
+            doubts.append(
+                f"This will take about {duration_text(ready.seconds)}. You can keep working, "
+                "and a run that you cancel goes on later from where it stopped."
+            )
+        if doubts:
+            self._workspace.set_segmenting(False)
+            ask(self._window, "\n\n".join(doubts), "Segment", partial(self._run, ready))
+        else:
+            self._run(ready)
+
+    def _run(self, ready: _Ready) -> None:
+        workspace = self._workspace
+
+        def show(box: Box | None) -> None:
+            workspace.use_map(ready.entry, ready.run.map_name)
+            if ready.entry is workspace.entry and box:
+                workspace.mapped.emit(box)
+
+        def work(job: Job) -> None:
+            with ready.run.job.imagery:
+                ready.run.run(ready.runtime, ready.prediction, job.progress, lambda box: job.post(partial(show, box)))
+
+        def done(_: None) -> None:
+            show(None)
+            self._go_on()
+
+        workspace.set_segmenting(True)
+        workspace.show_layer("prediction")
+        left = f" ({len(self._queue)} more to do)" if self._queue else ""
+        workspace.jobs.start(f"Segmenting{left}", work, done, self._stopped)
+
+    def _stopped(self, error: Exception) -> None:
+        if isinstance(error, Cancelled):
+            self._queue.clear()
+            self._workspace.notice.emit("Stopped. What is done is kept, and Segment goes on from there.")
+        elif isinstance(error, OverflightError):
+            self._failures.append(str(error))
+        else:
+            self._queue.clear()
+            self._workspace.problem.emit(error)
+        self._go_on()
+
+    def _go_on(self) -> None:
+        if self._queue:
+            self._prepare(self._queue.pop(0), "image", self._run)
+            return
+        self._workspace.set_segmenting(False)
+        if failures := list(dict.fromkeys(self._failures)):
+            more = [f"{len(failures) - 5} more images failed."] * (len(failures) > 5)
+            self._workspace.problem.emit(OverflightError("\n".join(failures[:5] + more)))

@@ -1,0 +1,112 @@
+"""The project's images in a row, each marked untouched, in progress or done."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QRect, QSignalBlocker, QSize, Qt, QTimer
+from PySide6.QtGui import QIcon, QImage, QPainter, QPixmap
+from PySide6.QtWidgets import QListWidget, QListWidgetItem
+
+from ....engine.imagery.overview import thumbnail
+from ....engine.maps.manifest import ImageEntry
+from ..canvas.tiles import to_image
+from ..jobs import Job
+from ..theme import icon, plain_tip
+from ..workspace import Workspace
+
+_SIZE = QSize(96, 64)
+_BADGES = {"in progress": ("circle-slice-4", "#ffc21a"), "done": ("check-circle", "#4cd07d")}
+
+
+class Filmstrip(QListWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._thumbnails: dict[str, QImage | None] = {}
+        self._drawn: dict[int, tuple[str, bool]] = {}
+        self._job: Job | None = None
+        self.setViewMode(QListWidget.ViewMode.IconMode)
+        self.setMovement(QListWidget.Movement.Static)
+        self.setWrapping(False)
+        self.setIconSize(_SIZE)
+        self.setGridSize(_SIZE + QSize(14, 26))
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setFixedHeight(_SIZE.height() + 46)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._soon = QTimer(self, singleShot=True, interval=50)
+        self._soon.timeout.connect(self._fetch_visible)
+        self.horizontalScrollBar().valueChanged.connect(lambda: self._soon.start())
+        self.horizontalScrollBar().rangeChanged.connect(lambda: self._soon.start())
+        self.currentRowChanged.connect(workspace.show_image)
+        workspace.project_changed.connect(self._list_images)
+        workspace.image_changed.connect(self._refresh)
+        workspace.saved.connect(self._refresh)
+        self.hide()
+
+    @property
+    def _entries(self) -> list[ImageEntry]:
+        return self._workspace.project.manifest.images if self._workspace.is_open else []
+
+    def _list_images(self) -> None:
+        if self._job:
+            self._job.abandon()
+        self._job = None
+        self._drawn.clear()
+        self._thumbnails.clear()
+        with QSignalBlocker(self):
+            self.clear()
+            for entry in self._entries:
+                QListWidgetItem(entry.name, self).setSizeHint(self.gridSize() - QSize(4, 2))
+        self.setVisible(len(self._entries) > 1)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if len(self._entries) < 2 or len(self._entries) != self.count():
+            return
+        for row, entry in enumerate(self._entries):
+            state = (self._workspace.project.status(entry), entry.id in self._thumbnails)
+            if self._drawn.get(row) != state:
+                self._drawn[row] = state
+                self.item(row).setIcon(self._icon(self._thumbnails.get(entry.id), state[0]))
+                self.item(row).setToolTip(plain_tip(f"{entry.name}: {state[0]}"))
+        if self.currentRow() != self._workspace.project.manifest.current:
+            with QSignalBlocker(self):
+                self.setCurrentRow(self._workspace.project.manifest.current)
+            self.viewport().update()
+        self._soon.start()
+
+    def _icon(self, picture: QImage | None, status: str) -> QIcon:
+        frame = QPixmap(_SIZE * 2)
+        frame.fill(self.palette().dark().color())
+        with QPainter(frame) as painter:
+            if picture:
+                fitted = picture.scaled(
+                    frame.size(),
+                    Qt.AspectRatioMode.KeepAspectRatioByExpanding,
+                    Qt.TransformationMode.SmoothTransformation,
+                )
+                painter.drawImage(frame.rect().center() - fitted.rect().center(), fitted)
+            if status in _BADGES:
+                corner = QRect(frame.width() - 46, 4, 42, 42)
+                icon("circle", "#14181e").paint(painter, corner)
+                icon(*_BADGES[status]).paint(painter, corner)
+        result = QIcon(frame)
+        result.addPixmap(frame, QIcon.Mode.Selected)
+        return result
+
+    def _fetch_visible(self) -> None:
+        """One at a time, and only what is in sight, so that hundreds of photos cost nothing up front."""
+        wanted = (
+            entry
+            for row, entry in enumerate(self._entries[: self.count()])
+            if entry.id not in self._thumbnails
+            and self.visualItemRect(self.item(row)).intersects(self.viewport().rect())
+        )
+        if self._job is None and self.isVisible() and (entry := next(wanted, None)):
+            store = partial(self._store, entry)
+            work = partial(thumbnail, Path(entry.path), entry.bands, 2 * _SIZE.width())
+            self._job = self._workspace.jobs.start(None, lambda _: to_image(work()), store, lambda _: store(None))
+
+    def _store(self, entry: ImageEntry, picture: QImage | None) -> None:
+        self._thumbnails[entry.id], self._job = picture, None
+        self._refresh()
