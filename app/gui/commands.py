@@ -192,7 +192,7 @@ class Commands:
         add("Zoom &out", partial(canvas.zoom, 0.5), "-").setShortcuts([QKeySequence(key) for key in ("-", "Ctrl+-")])
         self.fit = add("Zoom to the &whole image", canvas.fit, "Ctrl+0", "fit-to-screen-outline")
         add("Zoom to its &pixels", canvas.zoom_to_pixels, "Ctrl+1")
-        self.swipe = add("&Swipe", lambda: canvas.set_swipe(self.swipe.isChecked()), "S", "compare")
+        self.swipe: QAction = add("&Swipe", lambda: canvas.set_swipe(self.swipe.isChecked()), "S", "compare")
         self.swipe.setCheckable(True)
         self.bands = add("&Bands and stretch…", self._bands, "", "tune-variant")
         menu.addSeparator()

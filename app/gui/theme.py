@@ -1,11 +1,9 @@
 """Light and dark colours, and icons that follow them."""
 
-import html
-
 import qtawesome
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPalette, QPixmap
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtWidgets import QApplication
 
 from .home import settings
 
@@ -83,18 +81,3 @@ def swatch(colour: str) -> QIcon:
     result = QIcon(square)
     result.addPixmap(square, QIcon.Mode.Selected)
     return result
-
-
-def plain_label(text: str = "", *, faint: bool = False, wrap: bool = False) -> QLabel:
-    """A label that never takes a user's text for markup."""
-    label = QLabel()
-    label.setTextFormat(Qt.TextFormat.PlainText)
-    label.setText(text)
-    label.setWordWrap(wrap)
-    label.setObjectName("faint" if faint else "")
-    return label
-
-
-def plain_tip(text: str) -> str:
-    """Tooltips have no plain mode, so their text is escaped."""
-    return f"<qt>{html.escape(text)}</qt>".replace("\n", "<br>")

@@ -39,6 +39,7 @@ from .panels.tool_options import ToolOptions
 from .panels.welcome import WelcomePage
 from .theme import apply_theme, icon
 from .tools.tool import Tool
+from .widgets import configured
 from .workspace import Workspace
 
 
@@ -107,7 +108,7 @@ class MainWindow(QMainWindow):
             ("Classes", self.classes, left),
             ("Accuracy", self.accuracy, right),
         ):
-            dock = QDockWidget(title, objectName=title)
+            dock = configured(QDockWidget(title), objectName=title)
             dock.setFeatures(
                 QDockWidget.DockWidgetFeature.DockWidgetMovable | QDockWidget.DockWidgetFeature.DockWidgetClosable
             )
@@ -119,7 +120,7 @@ class MainWindow(QMainWindow):
 
     def _make_toolbar(self) -> QToolButton:
         commands = self.commands
-        bar = QToolBar("Main", objectName="Main", movable=False, iconSize=QSize(20, 20))
+        bar = configured(QToolBar("Main"), objectName="Main", movable=False, iconSize=QSize(20, 20))
         bar.toggleViewAction().setVisible(False)
         self._bench.addToolBar(bar)
         commands.open.setIconText("Open")

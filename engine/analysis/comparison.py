@@ -71,7 +71,7 @@ class Comparison:
     @property
     def unmatched(self) -> list[str]:
         """The truth's classes that occur on the map's ground and have no namesake in its legend."""
-        occurring = self.counts[:, :NO_DATA].any(1)
+        occurring = self.counts[:, :NO_DATA].sum(1) > 0
         return [
             name for name, occurs in zip(self.truth_legend.names, occurring, strict=False)
             if occurs and self.by_name(name) is None

@@ -108,7 +108,7 @@ class Painting:
 
     def near(self, bounds: Sequence[float]) -> list[Paint]:
         meets = (self._bounds[:, :2] <= bounds[2:]).all(1) & (self._bounds[:, 2:] >= bounds[:2]).all(1)
-        return [self.paints[index] for index in np.flatnonzero(meets)]
+        return [self.paints[index] for index in np.flatnonzero(meets).tolist()]
 
     def render(self, grid: Grid, classes: Classes) -> NDArray[np.uint8] | None:
         """On any grid whose coordinates are the image's pixels. 255 is unpainted; None if nothing comes near."""

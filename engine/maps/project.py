@@ -64,8 +64,9 @@ class Project:
         self.close()
 
     def close(self) -> None:
-        for each in (self.journal, *self._predictions.values()):
-            each.close()
+        self.journal.close()
+        for prediction in self._predictions.values():
+            prediction.close()
         self._release()
 
     def save(self) -> None:

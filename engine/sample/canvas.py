@@ -38,9 +38,8 @@ class Canvas:
     def texture(self, grain: float, mottle: float, clumps: float, drift: float, window: Window) -> Field:
         """Brightness around one, from noise at four sizes."""
         layers = (self.grain, self.mottle, self.clumps, self.drift)
-        return 1 + sum(
-            weight * layer[window] for weight, layer in zip((grain, mottle, clumps, drift), layers, strict=True)
-        )
+        weights = np.array([grain, mottle, clumps, drift], np.float32)
+        return 1 + np.stack([layer[window] for layer in layers], 2) @ weights
 
     def around(self, centre: ArrayLike, reach: float) -> tuple[Window, Field, Field]:
         """The window within ``reach`` of a point, and each of its pixels' offset from the point."""

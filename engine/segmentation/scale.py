@@ -37,6 +37,7 @@ def working_scale(imagery: Imagery, card: Card, resolution_cm: float | None = No
     name = imagery.path.name
     if resolution_cm is not None and not (isfinite(resolution_cm) and resolution_cm > 0):
         raise OverflightError("The resolution must be a number of centimetres above zero.")
+    note: str | None = None
     if imagery.pixel_size_m is None:
         if resolution_cm:
             raise OverflightError(f"{name} has no CRS and so no resolution; state its pixel size with --pixel-size.")
@@ -50,7 +51,7 @@ def working_scale(imagery: Imagery, card: Card, resolution_cm: float | None = No
     across, down = (100 * side for side in imagery.pixel_size_m)
     if not (isfinite(across * down) and across * down > 0):
         raise OverflightError(f"The coordinates of {name} do not fit its CRS; assign the right CRS to it.")
-    native, note = sqrt(across * down), None
+    native = sqrt(across * down)
     if resolution_cm is None:
         finest, coarsest = card.resolution_cm or (native, native)
         mismatch = f"{name} has pixels of {_length(native)}, and {card.name} is made for {_length(coarsest)} or finer"

@@ -84,8 +84,10 @@ def decide(plan: TilePlan, block: Index, scores: Scores) -> tuple[NDArray[np.uin
         first, *others = np.flatnonzero(winners[:, rows].any(1)).tolist() or [0]
         chosen = classes[strip.within(box)]
         chosen[:] = first
+        if not others:
+            continue
         matrix = _sampling(strip, cells_per_pixel, scores.cells)
-        highest = _resample(logits[first], matrix, strip, cv2.INTER_LINEAR) if others else None
+        highest = _resample(logits[first], matrix, strip, cv2.INTER_LINEAR)
         for other in others:
             enlarged = _resample(logits[other], matrix, strip, cv2.INTER_LINEAR)
             # Classes come in rising order, so the maximum keeps the latest winner.

@@ -72,12 +72,12 @@ def find_patches(
 
     patch_classes = np.empty(count, np.uint8)
     patch_classes[patches] = values
-    pixels = np.bincount(patches, lengths, count)
+    pixels = _totals(patches, lengths)
 
     def per_patch(plane: NDArray[Any] | None) -> NDArray[np.float64]:
         if plane is None:
             return np.zeros(count)
-        return np.bincount(patches, np.add.reduceat(plane.ravel(), starts, dtype=np.uint32), count)
+        return _totals(patches, np.add.reduceat(plane.ravel(), starts, dtype=np.uint32))
 
     unrated = pixels if confidence is None else per_patch(None if edited is None else confidence == NO_DATA)
     rated = np.column_stack([per_patch(confidence) - NO_DATA * unrated * (confidence is not None), pixels - unrated])
@@ -153,7 +153,7 @@ def _merge_specks(
         member = np.empty(count, np.intp)
         member[group] = np.arange(len(group))
         least = least[member] * (np.bincount(group, least == 0) == 0)
-        of_patch, classes, pixels = group[of_patch], classes[member], np.bincount(group, pixels)
+        of_patch, classes, pixels = group[of_patch], classes[member], _totals(group, pixels)
         borders = _summed(group[first[~same]], group[second[~same]], length[~same])
 
         small = pixels < least
@@ -176,3 +176,7 @@ def _summed(first: Indices, second: Indices, length: Indices) -> Indices:
     """One row for each unordered pair, with its total length."""
     pairs, inverse = np.unique(np.minimum(first, second) << 32 | np.maximum(first, second), return_inverse=True)
     return np.column_stack([pairs >> 32, pairs & 0xFFFFFFFF, np.bincount(inverse, length, len(pairs)).astype(np.intp)])
+
+
+def _totals(groups: Indices, values: NDArray[Any]) -> NDArray[np.float64]:
+    return np.bincount(groups, values).astype(np.float64, copy=False)

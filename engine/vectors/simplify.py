@@ -94,9 +94,9 @@ def _crowded(arcs: Arcs, firsts: Indices, lasts: Indices, kept: Indices) -> Indi
     counts = lasts - firsts + 1
     path, owner = spans(firsts, counts)
     offsets = np.cumsum(counts) - counts
+    measures: list[NDArray[np.integer]] = [x[path], y[path], *turned(x[path], y[path], owner)]
     (left, right), (top, bottom), (side_low, side_high), (along_low, along_high) = (
-        (np.minimum.reduceat(values, offsets), np.maximum.reduceat(values, offsets))
-        for values in (x[path], y[path], *turned(x[path], y[path], owner))
+        (np.minimum.reduceat(values, offsets), np.maximum.reduceat(values, offsets)) for values in measures
     )
 
     # Corners sorted into bands of rows: those in a shortcut's bounds are one slice of each band that it crosses.

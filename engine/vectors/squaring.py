@@ -57,4 +57,5 @@ def _square_ring(ring: NDArray[np.complex128], detail: float) -> NDArray[np.comp
         if len(spans) == 4 or spans.min() >= detail:
             following = np.roll(offsets, -1)
             return np.where(level, following + 1j * offsets, offsets + 1j * following)
-        level, offsets, lengths = (np.delete(values, spans.argmin()) for values in (level, offsets, lengths))
+        kept = np.arange(len(spans)) != spans.argmin()
+        level, offsets, lengths = level[kept], offsets[kept], lengths[kept]

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QWidget
 
 from ....engine.imagery.raster import Imagery
-from ..theme import plain_label
+from ..widgets import plain_label
 from ..workspace import Workspace
 from .messages import FormDialog
 

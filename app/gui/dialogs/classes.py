@@ -5,7 +5,8 @@ from PySide6.QtWidgets import QColorDialog, QComboBox, QLineEdit, QPushButton, Q
 
 from ....engine.maps.corrections import Classes
 from ....engine.maps.legend import default_colour
-from ..theme import plain_label, swatch
+from ..theme import swatch
+from ..widgets import plain_label
 from ..workspace import Workspace
 from .messages import FormDialog
 

@@ -25,6 +25,7 @@ from ....engine.vectors.options import PolygonOptions
 from ..child_process import in_child_process
 from ..theme import swatch
 from ..units import counted
+from ..widgets import configured
 from ..workspace import Workspace
 from . import files
 from .messages import FormDialog, ask, show_error
@@ -56,7 +57,7 @@ class ExportDialog(FormDialog):
         self.extent.addItems(list(self._extents))
         self.path = files.FileField(str(files.last_folder() / f"{sheet.imagery.path.stem}-map.gpkg"), "", self._browse)
 
-        self.classes = QListWidget(maximumHeight=170, iconSize=QSize(14, 14))
+        self.classes = configured(QListWidget(), maximumHeight=170, iconSize=QSize(14, 14))
         for each in sheet.classes.legend:
             QListWidgetItem(swatch(each.colour), each.name, self.classes).setCheckState(Qt.CheckState.Checked)
         on_ground = sheet.imagery.grid.crs is not None
@@ -83,7 +84,7 @@ class ExportDialog(FormDialog):
         self.preview = PolygonPreview(workspace.jobs, sheet, view)
         self.column.removeItem(self.form)
         self.form.setParent(None)
-        body = QHBoxLayout(spacing=14)
+        body = configured(QHBoxLayout(), spacing=14)
         body.addLayout(self.form, 1)
         body.addWidget(self.preview, alignment=Qt.AlignmentFlag.AlignTop)
         self.column.insertLayout(0, body)
@@ -175,6 +176,8 @@ class ExportDialog(FormDialog):
 
 def _optional(suffix: str, step: float, automatic: str) -> QDoubleSpinBox:
     """One step below zero stands for the default."""
-    box = QDoubleSpinBox(minimum=-step, maximum=1e6, singleStep=step, suffix=suffix, specialValueText=automatic)
+    box = configured(
+        QDoubleSpinBox(), minimum=-step, maximum=1000000.0, singleStep=step, suffix=suffix, specialValueText=automatic
+    )
     box.setValue(-step)
     return box

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QComboBox, QFormLayout, QScrollArea, QWidget
 
 from ....engine.analysis.comparison import REST, Comparison, Matches
-from ..theme import plain_label, swatch
+from ..theme import swatch
+from ..widgets import configured, plain_label
 from .messages import FormDialog
 
 
@@ -36,7 +37,7 @@ class MatchesDialog(FormDialog):
                 box.setCurrentIndex(box.findData(known[0] if known else "") if position is None else position)
             box.currentIndexChanged.connect(self._check)
             rows.addRow(plain_label(name), box)
-        scroll = QScrollArea(widgetResizable=True, frameShape=QScrollArea.Shape.NoFrame)
+        scroll = configured(QScrollArea(), widgetResizable=True, frameShape=QScrollArea.Shape.NoFrame)
         scroll.setWidget(table)
         self.form.addRow(scroll)
         self._check()

@@ -13,8 +13,8 @@ from ....engine.export import SheetExport
 from ....engine.maps.sheet import CorrectedMap, Sheet
 from ....engine.vectors.options import PolygonOptions
 from ..jobs import Job, Jobs
-from ..theme import plain_label
 from ..units import counted
+from ..widgets import plain_label
 
 _SIDE_PX = 340
 _MAP_PIXELS = 260
@@ -87,7 +87,5 @@ def _draw(source: CorrectedMap, options: PolygonOptions, ratio: float) -> tuple[
                 painter.strokePath(path_of(polygon), QPen(QColor("white"), 1.6 * ratio))
     image.setDevicePixelRatio(ratio)
     corners = sum(int(shapely.get_num_coordinates(part.polygons).sum()) for part in parts)
-    return (
-        image,
-        f"The middle of the view: {counted(sum(len(part.polygons) for part in parts), 'polygon')}, {corners:,} vertices",
-    )
+    count = sum(len(part.polygons) for part in parts)
+    return image, f"The middle of the view: {counted(count, 'polygon')}, {corners:,} vertices"

@@ -9,7 +9,7 @@ from ....engine.maps.legend import Legend, name_key
 from ....engine.maps.manifest import TruthEntry
 from ....engine.maps.truth import CLASS_FIELDS
 from ....engine.vectors.layer import is_vector, layer_fields, split_layer
-from ..theme import plain_label
+from ..widgets import plain_label
 from . import files
 from .messages import FormDialog
 

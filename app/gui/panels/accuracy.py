@@ -18,7 +18,8 @@ from PySide6.QtWidgets import (
 
 from ....engine.analysis.scores import Scores, percent
 from ..flows.scoring import Scoring
-from ..theme import ACCENT, plain_label, plain_tip, swatch
+from ..theme import ACCENT, swatch
+from ..widgets import configured, plain_label, plain_tip
 from ..workspace import Workspace
 from .confusion import ConfusionMap
 
@@ -40,7 +41,8 @@ class _Bars(QStyledItemDelegate):
 
 class AccuracyPanel(QScrollArea):
     def __init__(self, workspace: Workspace, scoring: Scoring) -> None:
-        super().__init__(widgetResizable=True, frameShape=QScrollArea.Shape.NoFrame)
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._workspace, self._scoring = workspace, scoring
         self.message = plain_label(faint=True, wrap=True)
@@ -54,7 +56,9 @@ class AccuracyPanel(QScrollArea):
         self._measure.addItems(list(_MEASURES))
         self.which.addItems(["Model", "Corrected"])
         self.which.setCurrentIndex(1)
-        self.table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True, columnCount=3, iconSize=QSize(12, 12))
+        self.table = configured(
+            QTreeWidget(), rootIsDecorated=False, uniformRowHeights=True, columnCount=3, iconSize=QSize(12, 12)
+        )
         self.table.setHeaderLabels(["", "Model", "Corrected"])
         self.table.setItemDelegate(_Bars(self.table))
         self.table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)

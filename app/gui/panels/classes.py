@@ -6,8 +6,9 @@ from PySide6.QtWidgets import QHeaderView, QToolBar, QTreeWidget, QTreeWidgetIte
 
 from ....engine.analysis.scores import percent
 from ..flows.scoring import Scoring
-from ..theme import plain_tip, swatch
+from ..theme import swatch
 from ..units import area_text
+from ..widgets import configured, plain_tip
 from ..workspace import Workspace
 
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -17,7 +18,7 @@ class ClassesPanel(QWidget):
     def __init__(self, workspace: Workspace, scoring: Scoring) -> None:
         super().__init__()
         self._workspace, self._scoring = workspace, scoring
-        self.tree = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True, iconSize=QSize(14, 14))
+        self.tree = configured(QTreeWidget(), rootIsDecorated=False, uniformRowHeights=True, iconSize=QSize(14, 14))
         self.tree.setHeaderLabels(["Class", "Key", "Area", "IoU"])
         self.tree.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         header = self.tree.header()
@@ -35,7 +36,7 @@ class ClassesPanel(QWidget):
         layout.addWidget(self._buttons)
         self.tree.itemChanged.connect(self._toggle)
         self.tree.currentItemChanged.connect(
-            lambda item: item and workspace.choose_class(self.tree.indexOfTopLevelItem(item))
+            lambda item: workspace.choose_class(self.tree.indexOfTopLevelItem(item)) if item else None
         )
         for signal in (workspace.image_changed, workspace.classes_changed):
             signal.connect(self._list_classes)

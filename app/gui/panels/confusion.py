@@ -7,7 +7,8 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from ....engine.analysis.scores import Scores
-from ..theme import ACCENT, plain_tip
+from ..theme import ACCENT
+from ..widgets import plain_tip
 
 _MARGIN = 16
 _LARGEST_CELL = 46

@@ -11,7 +11,8 @@ from ....engine.imagery.overview import thumbnail
 from ....engine.maps.manifest import ImageEntry
 from ..canvas.tiles import to_image
 from ..jobs import Job
-from ..theme import icon, plain_tip
+from ..theme import icon
+from ..widgets import plain_tip
 from ..workspace import Workspace
 
 _SIZE = QSize(96, 64)

@@ -14,7 +14,8 @@ from PySide6.QtWidgets import (
 )
 
 from ..canvas.layers import REFERENCE, LayerStack
-from ..theme import icon, plain_tip
+from ..theme import icon
+from ..widgets import configured, plain_tip
 from ..workspace import Workspace
 
 _ICONS = {
@@ -36,10 +37,14 @@ class LayersPanel(QWidget):
     def __init__(self, workspace: Workspace, stack: LayerStack) -> None:
         super().__init__()
         self._workspace, self._stack = workspace, stack
-        self.list = QListWidget(minimumHeight=90, horizontalScrollBarPolicy=Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.opacity = QSlider(Qt.Orientation.Horizontal, maximum=100, toolTip="The opacity of the chosen layer")
+        self.list = configured(
+            QListWidget(), minimumHeight=90, horizontalScrollBarPolicy=Qt.ScrollBarPolicy.ScrollBarAlwaysOff
+        )
+        self.opacity = configured(
+            QSlider(Qt.Orientation.Horizontal), maximum=100, toolTip="The opacity of the chosen layer"
+        )
         self.outlines = QCheckBox("Prediction as outlines")
-        self._remove = QToolButton(icon=icon("close"), toolTip="Remove this reference layer")
+        self._remove = configured(QToolButton(), icon=icon("close"), toolTip="Remove this reference layer")
         row = QHBoxLayout()
         for widget in (QLabel("Opacity"), self.opacity, self._remove):
             row.addWidget(widget)

@@ -8,7 +8,7 @@ from ....engine.models.catalogue import bundled_names, open_model
 from ....engine.segmentation.scale import working_scale
 from ..dialogs import files
 from ..flows.segmenting import Segmenting
-from ..theme import plain_tip
+from ..widgets import configured, plain_tip
 from ..workspace import Workspace
 
 
@@ -20,13 +20,19 @@ class ModelControls(QWidget):
         for name in bundled_names():
             self.model.addItem(open_model(name).card.label, name)
         self.model.addItem("From a file…", None)
-        self.resolution = QDoubleSpinBox(
-            maximum=10_000, decimals=1, singleStep=5, suffix=" cm", minimumWidth=110, keyboardTracking=False
+        self.resolution = configured(
+            QDoubleSpinBox(),
+            maximum=10000,
+            decimals=1,
+            singleStep=5,
+            suffix=" cm",
+            minimumWidth=110,
+            keyboardTracking=False,
         )
         self.resolution.setToolTip(
             "The ground pixel that the model works at. Coarser is faster; 0 lets the model choose."
         )
-        self.device = QComboBox(toolTip="Where the network runs")
+        self.device = configured(QComboBox(), toolTip="Where the network runs")
         for title, device in (("Auto", "auto"), ("CPU", "cpu"), ("GPU", "cuda")):
             self.device.addItem(title, device)
         layout = QHBoxLayout(self)

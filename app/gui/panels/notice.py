@@ -4,7 +4,8 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QToolButton
 
-from ..theme import icon, plain_label
+from ..theme import icon
+from ..widgets import configured, plain_label
 
 _SHOWN_MS = 15_000
 
@@ -15,7 +16,7 @@ class NoticeBar(QFrame):
         self.setObjectName("notice")
         self.label, self.button = plain_label(wrap=True), QPushButton()
         self._action: QAction | None = None
-        close = QToolButton(icon=icon("close"), toolTip="Dismiss")
+        close = configured(QToolButton(), icon=icon("close"), toolTip="Dismiss")
         layout = QHBoxLayout(self)
         layout.setContentsMargins(10, 2, 2, 2)
         layout.addWidget(self.label, 1)

@@ -10,8 +10,8 @@ from ....engine.maps.legend import NO_DATA
 from ....engine.maps.shapes import Point
 from ....engine.maps.sheet import Sheet
 from ..jobs import Job
-from ..theme import plain_label
 from ..units import duration_text, length_text
+from ..widgets import configured, plain_label
 from ..workspace import Workspace
 
 
@@ -23,7 +23,7 @@ class StatusBar(QStatusBar):
         self.position, self.under_pointer = plain_label(faint=True), plain_label()
         self.runtime, self._title = plain_label(faint=True), plain_label()
         self.bar, self.cancel = (
-            QProgressBar(maximumWidth=160, maximumHeight=14, textVisible=False),
+            configured(QProgressBar(), maximumWidth=160, maximumHeight=14, textVisible=False),
             QPushButton("Cancel"),
         )
         self.under_pointer.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -37,7 +37,7 @@ class StatusBar(QStatusBar):
         self._ticker.timeout.connect(self._show_job)
         self._settle = QTimer(self, singleShot=True, interval=60)
         self._settle.timeout.connect(self._look_up)
-        self.cancel.clicked.connect(lambda: self._job and self._job.cancel())
+        self.cancel.clicked.connect(lambda: self._job.cancel() if self._job else None)
         workspace.jobs.changed.connect(self._show_job)
         workspace.image_changed.connect(lambda: self.show_point(None))
         self._show_job()
@@ -71,7 +71,7 @@ class StatusBar(QStatusBar):
             self._workspace.jobs.start(
                 None,
                 lambda _: _describe(sheet, point),
-                lambda text: point is self._point and self.under_pointer.setText(text),
+                lambda text: self.under_pointer.setText(text) if point is self._point else None,
             )
         else:
             self.under_pointer.clear()

@@ -3,9 +3,10 @@
 from PySide6.QtCore import QSignalBlocker, QSize
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSizePolicy, QSpinBox, QWidget
 
-from ..theme import plain_label, swatch
+from ..theme import swatch
 from ..tools.fill import Fill
 from ..tools.tool import Tool
+from ..widgets import configured, plain_label
 from ..workspace import BRUSH_SIZES_PX, Workspace
 
 
@@ -21,8 +22,12 @@ class ToolOptions(QWidget):
             )
             for _ in range(2)
         )
-        self._size = QSpinBox(
-            minimum=BRUSH_SIZES_PX[0], maximum=BRUSH_SIZES_PX[1], suffix=" px", toolTip="The brush's width on screen"
+        self._size = configured(
+            QSpinBox(),
+            minimum=BRUSH_SIZES_PX[0],
+            maximum=BRUSH_SIZES_PX[1],
+            suffix=" px",
+            toolTip="The brush's width on screen",
         )
         self._over_label, self._hint = QLabel("only over"), plain_label(faint=True)
         self._hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)

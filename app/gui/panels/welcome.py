@@ -17,7 +17,8 @@ from PySide6.QtWidgets import (
 )
 
 from ..home import recent_projects, unnamed_projects
-from ..theme import icon, plain_label, plain_tip
+from ..theme import icon
+from ..widgets import configured, plain_label, plain_tip
 
 _CENTRE = Qt.AlignmentFlag.AlignHCenter
 
@@ -30,9 +31,12 @@ class WelcomePage(QWidget):
         logo, title = QLabel(), plain_label("Overflight")
         logo.setPixmap(QApplication.windowIcon().pixmap(72, 72))
         title.setStyleSheet("font-size: 26pt; font-weight: 600;")
-        self.open, self.sample = QPushButton("Open images…", objectName="primary"), QPushButton("Try the sample")
+        self.open, self.sample = (
+            configured(QPushButton("Open images…"), objectName="primary"),
+            QPushButton("Try the sample"),
+        )
         self.sample.setStyleSheet("padding: 7px 16px;")
-        target = QFrame(objectName="target", minimumWidth=520)
+        target = configured(QFrame(), objectName="target", minimumWidth=520)
         target.setStyleSheet("#target { border: 2px dashed palette(mid); border-radius: 10px; }")
         buttons = QHBoxLayout()
         buttons.addStretch()
@@ -46,7 +50,7 @@ class WelcomePage(QWidget):
         inside.addLayout(buttons)
         self._heading, self.recent = (
             plain_label("Recent projects", faint=True),
-            QListWidget(minimumWidth=520, maximumHeight=150),
+            configured(QListWidget(), minimumWidth=520, maximumHeight=150),
         )
         self.recent.itemClicked.connect(lambda item: self.project_chosen.emit(item.data(Qt.ItemDataRole.UserRole)))
         layout = QVBoxLayout(self)
@@ -57,9 +61,9 @@ class WelcomePage(QWidget):
             plain_label("From drone and aerial imagery to a map that you can check and correct.", faint=True),
         ):
             layout.addWidget(widget, alignment=_CENTRE)
-        for widget in (target, self._heading):
+        for section in (target, self._heading):
             layout.addSpacing(18)
-            layout.addWidget(widget, alignment=_CENTRE)
+            layout.addWidget(section, alignment=_CENTRE)
         layout.addWidget(self.recent, alignment=_CENTRE)
         layout.addStretch(3)
 

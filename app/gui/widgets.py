@@ -1,0 +1,31 @@
+"""Shorthands for building widgets."""
+
+import html
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QLabel
+
+Configured = TypeVar("Configured", bound=QObject)
+
+
+def configured(widget: Configured, **properties: object) -> Configured:
+    """Sets Qt properties by name. Constructors do too, but their type stubs know only a class's own."""
+    for name, value in properties.items():
+        getattr(widget, f"set{name[0].upper()}{name[1:]}")(value)
+    return widget
+
+
+def plain_label(text: str = "", *, faint: bool = False, wrap: bool = False) -> QLabel:
+    """A label that never takes a user's text for markup."""
+    label = QLabel()
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setText(text)
+    label.setWordWrap(wrap)
+    label.setObjectName("faint" if faint else "")
+    return label
+
+
+def plain_tip(text: str) -> str:
+    """Tooltips have no plain mode, so their text is escaped."""
+    return f"<qt>{html.escape(text)}</qt>".replace("\n", "<br>")

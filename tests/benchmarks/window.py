@@ -1,0 +1,124 @@
+"""Drives the real window and measures how it responds. Linux only.
+
+xvfb-run -s "-screen 0 1366x768x24" python tests/benchmarks/window.py DATA WORK_FOLDER
+"""
+
+import os
+import resource
+import subprocess
+import sys
+import time
+from itertools import pairwise
+from math import cos, sin
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+sys.path.append(str(Path(__file__).parents[1] / "support"))
+
+
+def started(files):
+    from driver import Driver
+
+    from overflight.app.gui.application import start
+
+    application, window = start(files)
+    window.resize(1366, 768)
+    return application, Driver(window)
+
+
+def pictured(gui):
+    gui.until(lambda: gui.canvas.viewport and gui.canvas.settled)
+
+
+def frame_times(application, gui, pattern):
+    """Of one mouse move and the repaint that it causes, at 60 moves a second."""
+    from driver import LEFT, spin
+    from PySide6.QtCore import QPoint
+    from PySide6.QtTest import QTest
+
+    times = []
+    for stroke in range(12):
+        for move in range(32):
+            start, position = time.perf_counter(), QPoint(*map(round, pattern(stroke, move)))
+            if move == 0:
+                QTest.mousePress(gui.canvas, LEFT, pos=position)
+            QTest.mouseMove(gui.canvas, position)
+            if move == 31:
+                QTest.mouseRelease(gui.canvas, LEFT, pos=position)
+            application.processEvents()
+            times.append(1000 * (time.perf_counter() - start))
+            spin(max(1, round(16 - times[-1])))
+    return sorted(times)[int(0.95 * len(times))]
+
+
+def longest_stall(action):
+    from PySide6.QtCore import Qt, QTimer
+
+    ticks, timer = [time.perf_counter()], QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.start()
+    action()
+    timer.stop()
+    return 1000 * max(later - earlier for earlier, later in pairwise(ticks)), ticks[-1] - ticks[0]
+
+
+def measure(work):
+    mosaic, giant = work / "8192.tif", work / "32768.tif"
+    application, gui = started([])
+    gui.settle()
+    start = time.perf_counter()
+    gui.window.opening.open([giant])
+    pictured(gui)
+    print(f"| First whole picture of 1.07 gigapixels with overviews | {time.perf_counter() - start:.2f} s |")
+    gui.canvas.zoom_to_pixels()
+    pan = lambda stroke, move: (600 - 16 * move, 450 - 8 * move)  # noqa: E731
+    print(f"| 95% of frames while panning it | {frame_times(application, gui, pan):.1f} ms |")
+
+    gui.open(mosaic)
+    print("| Longest stall during Segment of 8192² | {:.0f} ms, in {:.1f} s |".format(*longest_stall(gui.segment)))
+    gui.canvas.zoom_to_pixels()
+    print(f"| 95% of frames while panning with the overlay | {frame_times(application, gui, pan):.1f} ms |")
+    gui.commands.tools["Brush"].trigger()
+    brush = lambda stroke, move: (120 + 40 * stroke + 90 * cos(move / 5), 300 + 150 * sin(move / 5))  # noqa: E731
+    print(f"| 95% of frames while painting | {frame_times(application, gui, brush):.1f} ms |")
+    gui.settle()
+    (work / "window.gpkg").unlink(missing_ok=True)
+    stall = longest_stall(lambda: gui.export(work / "window.gpkg"))
+    print("| Longest stall during its Export to polygons | {:.0f} ms, in {:.1f} s |".format(*stall))
+    assert not gui.problems and (work / "window.gpkg").exists(), gui.problems
+    gui.close()
+    own, child = (
+        resource.getrusage(who).ru_maxrss * 1024 / 1e9 for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    )
+    print(f"| Peak memory of the window, and of its export process | {own:.2f} GB, {child:.2f} GB |")
+
+
+def main(data, work):
+    from measuring import write_mosaic
+
+    work.mkdir(parents=True, exist_ok=True)
+    small, _ = write_mosaic(data, work / "1024.tif", 1024), write_mosaic(data, work / "8192.tif", 8192)
+    write_mosaic(data, work / "32768.tif", 32768, overviews=True, compress="jpeg", photometric="ycbcr")
+    with TemporaryDirectory() as home:
+        os.environ["OVERFLIGHT_HOME"] = home
+        launched = time.time()
+        shown = float(
+            subprocess.run([sys.executable, __file__, "--start", small], capture_output=True, check=True).stdout
+        )
+        print(
+            f"| Measure | Result |\n|---|---|\n| From launch to an image on screen | {shown - launched:.2f} s |",
+            flush=True,
+        )
+        subprocess.run([sys.executable, __file__, "--measure", work], check=True)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--start":
+        _, first = started([Path(sys.argv[2])])
+        pictured(first)
+        print(time.time())
+        first.close()
+    elif sys.argv[1] == "--measure":
+        measure(Path(sys.argv[2]))
+    else:
+        main(*map(Path, sys.argv[1:3]))
