@@ -1,9 +1,10 @@
 """The only place that reaches the network for weights: published backbones from Hugging Face."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from .errors import OverflightError
+from .errors import Cancelled, OverflightError
+from .progress import Progress, unreported
 
 Backbone = Literal["facebook/dinov2-base"]
 """What a model file may ask to have downloaded. A fixed choice, so that a stranger's model can fetch nothing else."""
@@ -23,12 +24,24 @@ def downloaded_weights(repository: str) -> Path | None:
     return Path(found) if isinstance(found, str) else None
 
 
-def download_weights(repository: str) -> Path:
+def download_weights(repository: str, progress: Progress = unreported) -> Path:
     """The repository's weights, fetched unless they are here already."""
     from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils import tqdm
+
+    class Reporting(tqdm):  # type: ignore[misc]
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"disable": True})
+            self._received, self._size = options.get("initial", 0), options.get("total")
+
+        def update(self, n: float = 1) -> None:
+            self._received += n
+            progress(self._received / self._size if self._size else 0)
 
     try:
-        return downloaded_weights(repository) or Path(hf_hub_download(repository, _FILE))
+        return downloaded_weights(repository) or Path(hf_hub_download(repository, _FILE, tqdm_class=Reporting))
+    except Cancelled:
+        raise
     except Exception as error:  # The client raises its HTTP library's errors as well as its own.
         raise OverflightError(
             f"Could not download {repository} from huggingface.co; check the connection and try again."

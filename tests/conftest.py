@@ -1,13 +1,21 @@
 import os
 import signal
 import threading
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from overflight.app.gui.launch import why_no_window
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+if problem := why_no_window():
+    warnings.warn(f"The window's tests are skipped. {problem}", stacklevel=1)
+    collect_ignore = ["app/gui"]
+else:
+    pytest_plugins = ["pytestqt.plugin"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

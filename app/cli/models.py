@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option, echo
 
 from . import options
-from .terminal import open_model_asking, show_table
+from .terminal import open_model_asking, show_table, stages
 
 if TYPE_CHECKING:
     from ...engine.models.card import Card
@@ -51,7 +51,8 @@ def download(name: Name) -> None:
 
     model = open_model(name)
     if backbone := model.missing_download:
-        download_weights(backbone)
+        with stages() as stage:
+            download_weights(backbone, stage("Downloading"))
     echo(f"{model.card.label} is complete and works offline.")
 
 

@@ -82,7 +82,8 @@ def open_model_asking(name: str) -> "Model":
     model = open_model(name)
     backbone = model.missing_download
     if backbone and sys.stdin.isatty() and typer.confirm(download_question(model.card.name, backbone), err=True):
-        download_weights(backbone)
+        with stages() as stage:
+            download_weights(backbone, stage("Downloading"))
     if model.card.non_commercial:
         say(f"{model.card.name} is for non-commercial use only.")
     return model

@@ -228,7 +228,7 @@ class Commands:
 
     def _add_reference(self) -> None:
         if path := files.choose(self._window, "Add a reference layer", files.LABELS):
-            self._window.stack.add_reference(str(path))
+            self._window.stack.add_reference(path)
 
     def _export(self) -> None:
         sheet, viewport = self._workspace.sheet, self._window.canvas.viewport

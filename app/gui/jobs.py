@@ -19,6 +19,8 @@ class Job:
         self.title, self._post = title, post
         self.share, self.started = 0.0, monotonic()
         self.cancelled = self.abandoned = False
+        self.writes = False
+        """Whether stopping it would cost the user a file that they asked for."""
 
     def progress(self, share: float) -> None:
         if self.cancelled:

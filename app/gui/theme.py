@@ -40,6 +40,9 @@ QDockWidget::title { padding: 6px 4px; }
 QTreeWidget, QListWidget { border: 1px solid palette(mid); border-radius: 4px; }
 QTreeWidget::item { padding: 2px 0; }
 QHeaderView::section { border: none; background: palette(base); color: palette(placeholder-text); padding: 3px; }
+QAbstractItemView::indicator:unchecked, QCheckBox::indicator:unchecked {
+    width: 11px; height: 11px; margin: 1px; border: 1px solid palette(placeholder-text); background: palette(base);
+}
 QStatusBar::item { border: none; }
 #faint { color: palette(placeholder-text); }
 #notice { background: palette(alternate-base); border-left: 3px solid palette(highlight); }

@@ -22,7 +22,7 @@ from ...resources import FOLDER
 from .canvas.layers import LayerStack
 from .canvas.map_canvas import MapCanvas
 from .commands import Commands
-from .dialogs.messages import show_error
+from .dialogs.messages import ask, show_error
 from .flows.labelling import Labelling
 from .flows.opening import Opening
 from .flows.scoring import Scoring
@@ -50,6 +50,7 @@ class MainWindow(QMainWindow):
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
         QApplication.setWindowIcon(QIcon(str(FOLDER / "icon.svg")))
         self.workspace = workspace = Workspace(self)
+        self._leaving = False
         self.scoring = Scoring(workspace)
         self.stack = LayerStack(workspace, self.scoring)
         self.canvas = MapCanvas(workspace, self.stack)
@@ -113,7 +114,7 @@ class MainWindow(QMainWindow):
                 QDockWidget.DockWidgetFeature.DockWidgetMovable | QDockWidget.DockWidgetFeature.DockWidgetClosable
             )
             dock.setWidget(panel)
-            panel.setMinimumWidth(20 * self.fontMetrics().height() - 24)
+            panel.setMinimumWidth(42 * self.fontMetrics().averageCharWidth())
             self._bench.addDockWidget(side, dock)
             docks.append(dock)
         return docks
@@ -195,10 +196,18 @@ class MainWindow(QMainWindow):
             self._bench.restoreState(docks)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._leaving and any(job.writes for job in self.workspace.jobs.shown):
+            event.ignore()
+            ask(self, "An export is still being written, and closing now stops it.", "Close anyway", self._leave)
+            return
         settings().setValue("geometry", self.saveGeometry())
         settings().setValue("docks", self._bench.saveState())
         self.workspace.jobs.stop_all()
         self.opening.close()
+
+    def _leave(self) -> None:
+        self._leaving = True
+        self.close()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -208,7 +217,7 @@ class MainWindow(QMainWindow):
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         if self.workspace.sheet and all(is_vector(path) and not project_folder(path) for path in paths):
             for path in paths:
-                self.stack.add_reference(str(path))
+                self.stack.add_reference(path)
         else:
             self.opening.open(paths)
 

@@ -180,7 +180,12 @@ class Workspace(QObject):
         return self.record(title, [definition, Paint(sheet.image_id, definition.class_id, shape, kind=kind)])
 
     def record(self, title: str, edits: Sequence[Edit]) -> bool:
-        return self._change(lambda: self.project.journal.record(title, edits))
+        def save() -> None:
+            if self.sheet:
+                self.sheet.classes.check_room(edits)
+            self.project.journal.record(title, edits)
+
+        return self._change(save)
 
     def undo(self) -> None:
         self._travel(self.project.journal.undo)

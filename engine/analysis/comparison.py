@@ -100,7 +100,9 @@ class Comparison:
                 where = (
                     "in the area of interest" if self.bounded else "on the whole map, as no area of interest is given"
                 )
-                notes.append(f"{self.truth_name} is taken to show all {listed(self.truth_legend.names)} {where}.")
+                notes.append(
+                    f"{self.truth_name} is taken to be complete for {listed(self.truth_legend.names)} {where}."
+                )
             elif self.counts[self.uncovered, :NO_DATA].any():
                 notes.append(f"Ground outside the polygons of {self.truth_name} is not scored.")
         has_rest = REST in targets.values()

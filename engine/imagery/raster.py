@@ -37,6 +37,7 @@ class Imagery(RasterFile):
         try:
             with self.handle() as dataset:
                 self.roles = find_roles(dataset, bands)
+                self.is_photo = "EXIF_FocalLength" in dataset.tags() | dataset.tags(ns="EXIF")
                 self.has_overviews = bool(dataset.overviews(1))
         except BaseException:
             self.close()

@@ -3,10 +3,16 @@
 from pathlib import Path
 
 from ..errors import OverflightError
-from ..vectors.layer import VectorLayer, is_vector, read_layer
+from ..vectors.layer import VectorLayer, is_vector, layer_fields, read_layer
 from .grid import Grid
 from .overview import Pictures
 from .raster import Imagery
+
+
+def reference_sources(path: Path) -> list[Path]:
+    """Each layer of a vector file that has several, else the file itself."""
+    layers = layer_fields(path) if is_vector(path) else {}
+    return [Path(f"{path}:{layer}") for layer in layers] if len(layers) > 1 else [path]
 
 
 def open_reference(path: Path, grid: Grid) -> Pictures | VectorLayer:

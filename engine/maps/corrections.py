@@ -19,7 +19,7 @@ from ..box import Box
 from ..errors import OverflightError
 from ..imagery.grid import Grid
 from ..vectors.burn import burn
-from .legend import NO_DATA, Legend, MapClass, name_key
+from .legend import MOST_CLASSES, NO_DATA, Legend, MapClass, name_key
 
 
 class Paint(Struct, frozen=True, tag="paint"):
@@ -86,6 +86,11 @@ class Classes:
 
     def merged(self, position: int, into: int) -> list[Edit]:
         return [self.definition(position), self.definition(into), Merge(self.ids[position], self.ids[into])]
+
+    def check_room(self, edits: Sequence[Edit]) -> None:
+        added = {edit.class_id for edit in edits if isinstance(edit, DefineClass)} - self.positions.keys()
+        if len(self.legend) + len(added) > MOST_CLASSES:
+            raise OverflightError(f"That would make more than {MOST_CLASSES} classes, which is the limit.")
 
     def _check_name(self, name: str, own: int | None) -> None:
         if not name.strip():

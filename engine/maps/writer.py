@@ -82,7 +82,7 @@ def write_class_map(
             if overviews:
                 _add_overviews(file)
             _check_whole(file, path)
-        _write_category_names(draft, names)
+        _write_side_file(draft, names, {value: each.rgb for value, each in by_value.items()})
 
 
 def _add_overviews(path: Path) -> None:
@@ -127,12 +127,16 @@ def _check_whole(draft: Path, path: Path) -> None:
         raise OverflightError(f"Could not write {path}; the disk may be full.") from error
 
 
-def _write_category_names(path: Path, names: list[str]) -> None:
-    """QGIS labels a palette from this side file, for which rasterio has no call."""
+def _write_side_file(path: Path, names: list[str], colours: Mapping[int, tuple[int, int, int]]) -> None:
+    """QGIS takes its legend from here; a TIFF's own colour table would list 256 entries."""
     side_file = Path(f"{path}.aux.xml")
     # GDAL keeps a CRS there if GeoTIFF cannot express it.
     root = ElementTree.parse(side_file).getroot() if side_file.exists() else ElementTree.Element("PAMDataset")
-    categories = ElementTree.SubElement(ElementTree.SubElement(root, "PAMRasterBand", band="1"), "CategoryNames")
-    for name in names:
+    band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
+    ElementTree.SubElement(band, "ColorInterp").text = "Palette"
+    categories, table = ElementTree.SubElement(band, "CategoryNames"), ElementTree.SubElement(band, "ColorTable")
+    for value, name in enumerate(names):
         ElementTree.SubElement(categories, "Category").text = name
+        rgba = (*colours[value], 255) if value in colours else (0, 0, 0, 0)
+        ElementTree.SubElement(table, "Entry", {f"c{number}": str(part) for number, part in enumerate(rgba, 1)})
     ElementTree.ElementTree(root).write(side_file, encoding="utf-8")

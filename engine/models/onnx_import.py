@@ -51,13 +51,12 @@ class OnnxModel(Model):
         try:
             self._read_input()
             self.card = self._make_card()
-        except (AttributeError, TypeError, ValueError) as error:
+        except (AttributeError, OverflowError, TypeError, ValueError) as error:
             raise OverflightError(f"The metadata of {path.name} cannot be used ({error}).") from error
 
     @property
     def tiling(self) -> Tiling:
-        stated = float(self._metadata.get("tiles_overlap") or 0) / 100 * min(self._shape)
-        return Tiling(self._shape, max(64, 32 * round(stated / 32)), fixed=True)
+        return Tiling(self._shape, max(64, 32 * round(self._overlap_px / 32)), fixed=True)
 
     @property
     def probe(self) -> Probe:
@@ -86,6 +85,7 @@ class OnnxModel(Model):
         bands, height, width = (sizes[3], sizes[1], sizes[2]) if self._bands_last else sizes[1:]
         side = int(self._metadata.get("tiles_size") or self._metadata.get("tile_size") or _DEFAULT_TILE_PX)
         self.bands, self._shape = bands or 3, (height or side, width or side)
+        self._overlap_px = round(float(self._metadata.get("tiles_overlap") or 0) / 100 * min(self._shape))
         if self.bands > _MOST_BANDS or not all(16 <= each <= 4096 for each in self._shape):
             raise self._refusal(f"it takes {self.bands} bands of {self._shape[1]}×{self._shape[0]} pixels")
 

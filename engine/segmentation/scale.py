@@ -16,6 +16,8 @@ _MOST_CHOSEN_ENLARGEMENT = 8
 _HOPELESS = 6
 # Larger than any camera's frame: a mosaic that has lost its georeferencing.
 _LARGEST_FRAME_PX = 12_000
+# What a mapping drone's camera sees from 100 m up.
+_PHOTO_GROUND_M = 150
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,13 @@ def working_scale(imagery: Imagery, card: Card, resolution_cm: float | None = No
         if resolution_cm:
             raise OverflightError(f"{name} has no CRS and so no resolution; state its pixel size with --pixel-size.")
         longest = max(imagery.grid.width, imagery.grid.height)
-        if card.frame_px and longest <= _LARGEST_FRAME_PX:
+        if card.frame_px and longest <= _LARGEST_FRAME_PX and imagery.grid.transform.is_identity:
             step = max(longest / card.frame_px, 1 / _MOST_ENLARGEMENT)
             return WorkingScale((step, step))
+        if card.resolution_cm and imagery.is_photo:
+            step = max(1, card.resolution_cm[0] / (100 * _PHOTO_GROUND_M / longest))
+            note = f"{name} is a photo without a scale, so it is taken to show {_PHOTO_GROUND_M} m of ground."
+            return WorkingScale((step, step), None, note)
         note = f"{name} has no CRS, so it is segmented pixel for pixel and areas are in pixels."
         return WorkingScale((1, 1), None, note if card.resolution_cm else None)
 
@@ -54,7 +60,7 @@ def working_scale(imagery: Imagery, card: Card, resolution_cm: float | None = No
     native = sqrt(across * down)
     if resolution_cm is None:
         finest, coarsest = card.resolution_cm or (native, native)
-        mismatch = f"{name} has pixels of {_length(native)}, and {card.name} is made for {_length(coarsest)} or finer"
+        mismatch = f"{name} has pixels of {_length(native)}, and {card.name} works at {_length(coarsest)} at most"
         if native > _HOPELESS * coarsest:
             raise OverflightError(f"{mismatch}; use finer imagery, or force it with --resolution {native:.0f}.")
         resolution_cm = max(min(max(native, finest), coarsest), native / _MOST_ENLARGEMENT)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from rasterio.enums import ColorInterp as Role
-from toys import COLOURS, north_up, patchwork, read_band, write_raster
+from toys import COLOURS, colour_model, north_up, patchwork, read_band, write_raster
 
 import overflight
 from overflight.engine.imagery.raster import Imagery
@@ -86,3 +86,14 @@ def test_elevation_coarse_and_blank_rasters_are_refused_with_the_cause(cli, toy)
     assert cli("segment", dem, "-o", "o.tif").refused("elevation")
     assert cli("segment", write_raster("s2.tif", SCENE, transform=north_up(10)), "-o", "o.tif").refused("10 m", "finer")
     assert cli("segment", write_raster("b.tif", 0 * SCENE), "-o", "o.tif", "--model", toy).refused("blank")
+
+
+def test_a_camera_photo_without_a_scale_is_not_run_pixel_for_pixel(cli):
+    photo = write_raster(
+        "photo.tif",
+        COLOURS[patchwork(1800, 2400, 300)],
+        crs=None,
+        edit=lambda file: file.update_tags(EXIF_FocalLength="(8.8)"),
+    )
+    result = cli("segment", photo, "-o", "map.tif", "--model", colour_model("m.onnx", resolution=25))
+    assert "150 m" in result.err and read_band("map.tif").shape == (450, 600)

@@ -47,7 +47,7 @@ def test_street_is_marked_non_commercial_wherever_it_is_picked(cli):
 
 def test_a_missing_backbone_is_not_downloaded_unasked(cli, monkeypatch):
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_: pytest.fail("it downloaded"))
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, **__: pytest.fail("it downloaded"))
     result = cli("segment", write_raster("in.tif", COLOURS[TRUTH]), "-o", "o.tif", "--model", "land-cover-large")
     assert result.refused("overflight models download land-cover-large")
 

@@ -3,9 +3,11 @@
 import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from xml.etree import ElementTree
 
 import cv2
 import numpy as np
+import pyogrio
 import pytest
 import shapely
 from hypothesis import given, settings
@@ -172,3 +174,26 @@ def test_any_integer_raster_exports_under_its_values(cli):
 @pytest.mark.parametrize("name", ["out.gpkg", "out.shp", "out.geojson", "out.fgb"])
 def test_a_class_that_does_not_occur_gives_an_empty_layer(name):
     assert len(exported(np.zeros((9, 9), np.uint8), PolygonOptions(classes=["Blue"]), name)["shape"]) == 0
+
+
+def test_squaring_adds_a_layer_with_right_angles_on_the_ground(cli):
+    """An L-shaped house with rounded corners, in a CRS whose pixels are twice as tall as wide."""
+    house = shapely.affinity.rotate(
+        shapely.Polygon([(60, 60), (240, 60), (240, 140), (150, 140), (150, 230), (60, 230)]), 17
+    )
+    classes = features.rasterize([house.buffer(-8).buffer(8)], (150, 300), transform=Affine.scale(1, 2), dtype="uint8")
+    transform = Affine(0.1 / 55_800, 0, 10, 0, -0.2 / 111_412.3, 60)
+    write_raster("map.tif", classes, names=NAMES, crs="EPSG:4326", transform=transform)
+    assert cli("export", "map.tif", "-o", "out.gpkg", "--square", "green").status == 0
+    (shape,) = shapely.from_wkb(pyogrio.raw.read("out.gpkg", layer="out squared")[2])
+    walls = np.diff(shapely.get_coordinates(shape) * [55_800, 111_412.3], axis=0) @ [1, 1j]
+    assert np.abs(np.angle(walls / np.roll(walls, 1), deg=True)) == pytest.approx([90] * 6, abs=0.01)
+    assert cli("export", "map.tif", "-o", "out.shp", "--square", "green").refused("GeoPackage")
+
+
+def test_a_geopackage_carries_a_default_style_whose_labels_stay_text():
+    exported(np.zeros((9, 9), np.uint8), names=["<b>&", "b"])
+    meta, _, _, columns = pyogrio.raw.read("out.gpkg", layer="layer_styles")
+    row = {name: column[0] for name, column in zip(meta["fields"], columns, strict=True)}
+    assert row["f_table_name"] == "out" and row["useAsDefault"]
+    assert [each.get("label") for each in ElementTree.fromstring(row["styleQML"]).iter("category")] == ["<b>&", "b"]

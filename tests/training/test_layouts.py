@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from toys import write_raster
+from toys import toy_data_set, write_raster
 
-from overflight.training.datasets import open_folder
+from overflight.training.datasets import open_folder, realigned
+from overflight.training.recipe import MisplacedMasks
 
 ADE_NAMES = "Idx\tRatio\tTrain\tVal\tName\n1\t0.1\t1\t1\twall\n2\t0.1\t1\t1\tbuilding, edifice\n"
 
@@ -82,3 +83,12 @@ def test_a_published_layout_is_recognised_and_decoded(name):
 def test_real_loveda_files(real_data):
     data = open_folder(real_data / "loveda")
     assert len(data.train) == 2 and data.legend.position("agriculture") in labels_of(data.train[0])
+
+
+def test_misplaced_masks_are_put_where_the_recipe_says():
+    data = open_folder(toy_data_set("set", images=2, side=64))
+    given = [labels_of(example) for example in data.train]
+    rules = [MisplacedMasks((0, 0, 0.5, 1), size=(64, 64)), MisplacedMasks((1, 1, 0, 0), stems=["1"])]
+    squeezed, turned = map(labels_of, realigned(data.train, rules))
+    assert np.array_equal(squeezed[:, :32], given[0][:, ::2]) and (squeezed[:, 32:] == 255).all()
+    assert np.array_equal(turned, given[1][::-1, ::-1])

@@ -12,7 +12,7 @@ from ....engine.analysis.comparison import Matching
 from ....engine.analysis.scores import OTHER
 from ....engine.box import Box
 from ....engine.imagery.overview import Pictures
-from ....engine.imagery.references import open_reference
+from ....engine.imagery.references import open_reference, reference_sources
 from ....engine.maps.legend import NO_DATA
 from ....engine.maps.sheet import Sheet
 from ....engine.vectors.layer import VectorLayer
@@ -60,7 +60,14 @@ class LayerStack(QObject):
         for signal in (workspace.classes_changed, workspace.display_changed, scoring.changed):
             signal.connect(self._update)
 
-    def add_reference(self, path: str) -> None:
+    def add_reference(self, file: Path) -> None:
+        def open_all(sources: list[Path]) -> None:
+            for source in sources:
+                self._open_reference(str(source))
+
+        self._jobs.append(self._workspace.jobs.start(None, lambda _: reference_sources(file), open_all))
+
+    def _open_reference(self, path: str) -> None:
         sheet, entry = self._workspace.sheet, self._workspace.entry
         assert sheet is not None
 
@@ -73,7 +80,9 @@ class LayerStack(QObject):
             self._workspace.redisplay()
 
         self._jobs.append(
-            self._workspace.jobs.start(None, lambda _: open_reference(Path(path), sheet.imagery.grid), opened)
+            self._workspace.jobs.start(
+                None, lambda _: open_reference(Path(path), sheet.imagery.grid), opened, self._workspace.tell
+            )
         )
 
     def remove_reference(self, key: str) -> None:
@@ -92,7 +101,7 @@ class LayerStack(QObject):
         if self._pictures:
             self._build(self._pictures, IMAGERY)
             for path in self._workspace.entry.references:
-                self.add_reference(path)
+                self._open_reference(path)
         self._update()
 
     def _build(self, pictures: Pictures, key: str) -> None:
@@ -129,25 +138,26 @@ class LayerStack(QObject):
         palette = sheet.classes.legend.palette()
         palette[[at for at, key in enumerate(sheet.classes.ids) if key in manifest.hidden_classes]] = 0
         colours = (palette.tobytes(), sheet.classes.positions)
-        references = [
-            Layer(
-                REFERENCE + path,
-                Path(path).name,
-                renderers.reference(sheet, content),
-                _LINE_LEVEL,
-                isinstance(content, Pictures),
-            )
-            for path, content in self._references.items()
-        ]
+        images, vectors = (
+            [
+                (Layer(REFERENCE + path, Path(path).name, renderers.reference(sheet, content), _LINE_LEVEL, True), None)
+                for path, content in self._references.items()
+                if isinstance(content, kind)
+            ]
+            for kind in (Pictures, VectorLayer)
+        )
         layers: list[tuple[Layer, object]] = [
             (Layer(IMAGERY, workspace.entry.name, renderers.imagery(self._pictures, stretch), smooth=True), stretch),
-            *((layer, None) for layer in references if layer.smooth),
+            *images,
         ]
         if sheet.prediction:
             style = {"outlines": manifest.outlines, "under_corrections": workspace.layer("corrections").visible}
             render = renderers.prediction(sheet, palette, **style)
             layers.append(
-                (Layer("prediction", "Prediction", render, _LINE_LEVEL * manifest.outlines), (colours, style))
+                (
+                    Layer("prediction", "Prediction", render, _LINE_LEVEL * manifest.outlines, manifest.outlines),
+                    (colours, style),
+                )
             )
             layers.append((Layer("confidence", "Confidence", renderers.confidence(sheet)), None))
         layers.append(
@@ -162,7 +172,7 @@ class LayerStack(QObject):
                 (Layer("truth", "Ground truth", renderers.truth(read_truth, _truth_palette(palette, matching))), look)
             )
             layers.append((Layer("errors", "Errors", render), (look, corrected, cell)))
-        return layers + [(layer, None) for layer in references if not layer.smooth]
+        return [*layers, *vectors]
 
 
 def _truth_palette(palette: NDArray[np.uint8], matching: Matching) -> NDArray[np.uint8]:

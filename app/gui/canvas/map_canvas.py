@@ -129,7 +129,7 @@ class MapCanvas(QWidget):
         if seen.empty:
             return []
         seen = seen.scaled(1 / span, 1 / span)
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, layer.smooth and zoom < 6)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, layer.smooth and zoom * step < 6)
         painter.setTransform(viewport.to_screen)
         requests = []
         for row, column in product(*(range(*ends) for ends in seen.ranges)):

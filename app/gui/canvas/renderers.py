@@ -97,7 +97,7 @@ def reference(sheet: Sheet, content: Pictures | VectorLayer) -> Render:
         points, owners = shapely.get_coordinates(shapes, return_index=True)
         pixels = np.column_stack(~grid.transform @ tuple(points.T)).astype(np.int32)
         lines = np.split(pixels, np.flatnonzero(np.diff(owners)) + 1) if len(pixels) else []
-        cv2.polylines(rgba, lines, False, _REFERENCE, 2 if len(lines) < 200 else 1)
+        cv2.polylines(rgba, lines, False, _REFERENCE)
         for point in (line[0] for line in lines if len(line) == 1):
             cv2.circle(rgba, point.tolist(), 4, _REFERENCE, -1)
         return rgba

@@ -118,13 +118,14 @@ class ExportDialog(FormDialog):
         workspace = self._workspace
         workspace.save()
         export = self._export()
-        workspace.jobs.start(
+        job = workspace.jobs.start(
             "Exporting",
             lambda job: in_child_process(export.write, (output,), job.progress),
             lambda count: workspace.notice.emit(
                 f"Wrote {output}" + ("." if count is None else f", with {counted(count, 'polygon')}.")
             ),
         )
+        job.writes = True
         super().accept()
 
     def _export(self) -> SheetExport:

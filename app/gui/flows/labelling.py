@@ -52,11 +52,12 @@ class Labelling:
         if folder := files.choose_new(self._window, "Export corrections as a data set", "New folder (*)", "data set"):
             workspace.save()
             arguments = (workspace.project.folder, folder)
-            workspace.jobs.start(
+            job = workspace.jobs.start(
                 "Exporting the data set",
                 lambda job: in_child_process(export_data_set, arguments, job.progress),
                 lambda count: workspace.notice.emit(f"Wrote {folder}, with {counted(count, 'labelled image')}."),
             )
+            job.writes = True
 
     def paint_the_rest(self) -> None:
         workspace, sheet = self._workspace, self._workspace.sheet

@@ -55,7 +55,7 @@ class Segmenting(QObject):
             download = partial(
                 workspace.jobs.start,
                 "Downloading the backbone",
-                lambda _: download_weights(backbone),
+                lambda job: download_weights(backbone, job.progress),
                 lambda _: self.start(scope),
             )
             ask(self._window, download_question(model.card.name, backbone), "Download", download)

@@ -1,5 +1,6 @@
 """The tools, classes, undo, and corrections on their way in and out."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -177,3 +178,9 @@ def test_paint_that_strays_over_no_data_is_not_exported(gui):
     gui.export("out.tif")
     with rasterio.open("out.tif") as file:
         assert np.flatnonzero(file.read(1)[100] != 255).max() == 99
+
+
+def test_too_many_classes_are_refused_before_they_are_saved(mapped):
+    Path("many.json").write_text(json.dumps([f"class {number}" for number in range(254)]))
+    mapped.with_file(mapped.commands.load_legend, "many.json")
+    assert "limit" in mapped.answer() and mapped.workspace.project.journal.empty

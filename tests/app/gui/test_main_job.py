@@ -1,6 +1,7 @@
 """Open, segment, score, export."""
 
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -145,3 +146,20 @@ def test_export_options_and_the_question_before_replacing(mapped):
     mapped.export("out.fgb", only_green)
     assert Path("out.fgb").read_text() == "earlier" and "Replace" in mapped.answer()
     assert list(read_polygons("out.fgb")["class"]) == ["green"]
+
+
+def test_closing_during_an_export_asks_first_and_leaves_no_draft(mapped):
+    mapped.commands.export.trigger()
+    mapped.dialog().path.line.setText(str(Path("out/map.gpkg").absolute()))
+    mapped.dialog().ok.click()
+    mapped.window.close()
+    assert mapped.window.isVisible() and "export" in mapped.answer()
+    assert not mapped.window.isVisible() and not list(Path("out").glob(".*"))
+
+
+def test_the_large_model_asks_before_it_downloads(gui, stripes, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", Mock(side_effect=ConnectionError))
+    gui.open(stripes, model="land-cover-large")
+    gui.segment()
+    assert "huggingface.co?" in gui.answer() and "check the connection" in gui.answer()
