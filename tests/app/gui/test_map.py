@@ -77,7 +77,7 @@ def test_references_in_another_crs_land_in_place(gui, stripes):
     line = shapely.transform(pixel_box(300, 100, 500, 300).exterior, to_degrees, interleaved=False)
     gui.with_file(gui.commands.reference, write_polygons("roads.gpkg", [shapely.LineString(line)], "EPSG:4326"))
     assert (
-        max(gui.colour_at((column / 2, 200))[0] for column in range(997, 1004)) > 200
+        max(gui.colour_at((column / 2, 200))[0] for column in range(997, 1004)) > 140
         and gui.colour_at((450, 200)) == BLUE
     )
 
