@@ -25,8 +25,8 @@ def random_turn(settings: Augmentation, random: np.random.Generator) -> NDArray[
 def random_tint(
     pixels: NDArray[np.uint8], share: NDArray[np.float32], colours: list[str], random: np.random.Generator
 ) -> NDArray[np.uint8]:
-    """Half of the time, move a class towards one of ``colours`` and keep its texture. ``share`` says where it is."""
-    if random.random() < 0.5 or share.max() < 0.9:
+    """A third of the time, move a class towards one of ``colours`` and keep its texture. ``share`` says where it is."""
+    if random.random() > 1 / 3 or share.max() < 0.9:
         return pixels
     weight = cv2.resize(cv2.blur(np.clip(2 * share - 1, 0, 1), (3, 3)), pixels.shape[1::-1])[..., None]
     wanted = np.array(list(bytes.fromhex(str(random.choice(colours))[1:]))) + random.normal(0, 6, 3)

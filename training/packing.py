@@ -18,7 +18,7 @@ from ..engine.runtimes.choice import cpu_back_end
 from ..engine.runtimes.torch_runtime import TorchRuntime
 from .calibration import calibrate
 
-# Measured on training crops, where a network is surer than elsewhere; the promise for other imagery is 2%.
+# Measured on training crops, where a network is surer than elsewhere. The aim for other imagery is under 2%.
 _MOST_CHANGED = 0.015
 
 
