@@ -6,10 +6,12 @@ The engine is imported on first use, so that the command line starts quickly.
 
 import warnings
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
+from overflight import analyze
+from overflight.arguments import Device, File, optional_path, several_paths
+from overflight.clips import track, video
 from overflight.engine.errors import Cancelled, OverflightError
 from overflight.engine.progress import Progress, unreported
 from overflight.engine.vectors.options import PolygonOptions
@@ -18,10 +20,19 @@ if TYPE_CHECKING:
     from overflight.engine.analysis.scores import Scores
     from overflight.engine.models.card import Card
 
-__all__ = ["Cancelled", "OverflightError", "PolygonOptions", "evaluate", "export", "sample", "segment", "train"]
-
-File = str | PathLike[str]
-Device = Literal["auto", "cpu", "cuda"]
+__all__ = [
+    "Cancelled",
+    "OverflightError",
+    "PolygonOptions",
+    "analyze",
+    "evaluate",
+    "export",
+    "sample",
+    "segment",
+    "track",
+    "train",
+    "video",
+]
 
 
 def segment(
@@ -45,11 +56,11 @@ def segment(
     from overflight.engine.segmentation.job import Segmentation
 
     with Imagery(Path(image), bands=bands, pixel_cm=pixel_cm) as imagery:
-        job = Segmentation(imagery, open_model(Path(model)), resolution_cm=resolution_cm, aoi=_path(aoi))
+        job = Segmentation(imagery, open_model(Path(model)), resolution_cm=resolution_cm, aoi=optional_path(aoi))
         runtime = open_runtime(job.model, device)
         for note in (*job.doubts, *runtime.notes):
             warnings.warn(note, stacklevel=2)
-        job.run_to(runtime, _paths(output), polygons or PolygonOptions(), overwrite=overwrite, progress=progress)
+        job.run_to(runtime, several_paths(output), polygons or PolygonOptions(), overwrite=overwrite, progress=progress)
 
 
 def export(
@@ -66,7 +77,7 @@ def export(
 
     export_map(
         Path(class_map),
-        _paths(output),
+        several_paths(output),
         polygons or PolygonOptions(),
         image=image,
         overwrite=overwrite,
@@ -90,9 +101,11 @@ def evaluate(
     from overflight.engine.maps.truth import TruthSource
     from overflight.training import evaluation
 
-    source = TruthSource(Path(truth), field, class_name, _path(legend))
+    source = TruthSource(Path(truth), field, class_name, optional_path(legend))
     lists = {name: [to] if isinstance(to, str) else to for name, to in (matches or {}).items()}
-    return evaluation.evaluate(Path(class_map), source, aoi=_path(aoi), image=image, matches=lists, progress=progress)
+    return evaluation.evaluate(
+        Path(class_map), source, aoi=optional_path(aoi), image=image, matches=lists, progress=progress
+    )
 
 
 def train(
@@ -112,11 +125,3 @@ def sample(folder: File, *, overwrite: bool = False) -> tuple[Path, Path]:
     from overflight.engine.sample.village import write_sample
 
     return write_sample(Path(folder), overwrite=overwrite)
-
-
-def _path(file: File | None) -> Path | None:
-    return None if file is None else Path(file)
-
-
-def _paths(files: File | Sequence[File]) -> list[Path]:
-    return [Path(files)] if isinstance(files, str | PathLike) else [Path(file) for file in files]

@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from ...engine.errors import OverflightError
-from . import demo, doctor, evaluate, export, models, segment, train
+from . import analyze, demo, doctor, evaluate, export, models, segment, track, train, video
 from .terminal import say
 
 app = typer.Typer(
@@ -19,9 +19,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_COMMANDS = (segment.segment, evaluate.evaluate, export.export, train.train, demo.demo, doctor.doctor)
+_COMMANDS = (
+    segment.segment,
+    evaluate.evaluate,
+    export.export,
+    train.train,
+    video.video,
+    track.track,
+    demo.demo,
+    doctor.doctor,
+)
 for _command in _COMMANDS:
     app.command()(_command)
+app.add_typer(analyze.app, name="analyze")
 app.add_typer(models.app, name="models")
 
 
@@ -47,5 +57,5 @@ def _asks_for_the_window(arguments: list[str]) -> bool:
     if not arguments:
         return True
     first = arguments[0]
-    is_command = first in ("models", *(command.__name__ for command in _COMMANDS))
+    is_command = first in ("analyze", "models", *(command.__name__ for command in _COMMANDS))
     return not is_command and not first.startswith("-") and (Path(first).exists() or "." in first)

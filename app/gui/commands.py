@@ -34,14 +34,18 @@ class Commands:
         self._window, self._workspace = window, window.workspace
         self._needs: dict[QAction, Needs] = {}
         self.tools: dict[str, QAction] = {}
-        for build in (self._file, self._edit, self._segment, self._tools, self._accuracy, self._view, self._help):
+        for build in (self._file, self._edit, self._segment, self._tools, self._accuracy):
             build()
+        window.timeline.add_menu(self)
+        window.analysis.add_menu(self)
+        self._view()
+        self._help()
         workspace = self._workspace
         for signal in (workspace.project_changed, workspace.image_changed, workspace.saved, workspace.state_changed):
             signal.connect(self._refresh)
         self._refresh()
 
-    def _add(
+    def add(
         self,
         menu: QMenu,
         text: str,
@@ -85,7 +89,7 @@ class Commands:
     def _file(self) -> None:
         window, opening, labelling = self._window, self._window.opening, self._window.labelling
         menu = window.menuBar().addMenu("&File")
-        add = partial(self._add, menu)
+        add = partial(self.add, menu)
         self.open = add("&Open images…", opening.choose_images, "Ctrl+O", "folder-open-outline", self._always)
         add("Open a project or &folder…", opening.choose_folder, "Ctrl+Shift+O", needs=self._always)
         recent = menu.addMenu("Open &recent")
@@ -108,7 +112,7 @@ class Commands:
     def _edit(self) -> None:
         workspace, labelling = self._workspace, self._window.labelling
         menu = self._window.menuBar().addMenu("&Edit")
-        add = partial(self._add, menu)
+        add = partial(self.add, menu)
         self.undo = add(
             "&Undo",
             workspace.undo,
@@ -138,7 +142,7 @@ class Commands:
     def _segment(self) -> None:
         workspace, start = self._workspace, self._window.segmenting.start
         menu = self._window.menuBar().addMenu("&Segment")
-        add = partial(self._add, menu)
+        add = partial(self.add, menu)
 
         def ready() -> object:
             return workspace.sheet and not workspace.segmenting
@@ -160,14 +164,14 @@ class Commands:
         window, workspace = self._window, self._workspace
         menu, group = window.menuBar().addMenu("&Tools"), QActionGroup(window)
         for kind in (Tool, Brush, Eraser, PolygonTool, Vertices, Fill, AreaTool, Measure):
-            action = self._add(menu, kind.title, partial(window.use_tool, kind(workspace)), kind.shortcut, kind.icon)
+            action = self.add(menu, kind.title, partial(window.use_tool, kind(workspace)), kind.shortcut, kind.icon)
             action.setCheckable(True)
             action.setActionGroup(group)
             self.tools[kind.title] = action
         self.tools[Tool.title].setChecked(True)
         menu.addSeparator()
-        self._add(menu, "Larger brush", lambda: workspace.size_brush(round(workspace.brush_px * 1.25) + 1), "]")
-        self._add(menu, "Smaller brush", lambda: workspace.size_brush(round((workspace.brush_px - 1) / 1.25)), "[")
+        self.add(menu, "Larger brush", lambda: workspace.size_brush(round(workspace.brush_px * 1.25) + 1), "]")
+        self.add(menu, "Smaller brush", lambda: workspace.size_brush(round((workspace.brush_px - 1) / 1.25)), "[")
         for position in range(10):
             QShortcut(QKeySequence(str((position + 1) % 10)), window).activated.connect(
                 partial(workspace.choose_class, position)
@@ -175,7 +179,7 @@ class Commands:
 
     def _accuracy(self) -> None:
         window, workspace = self._window, self._workspace
-        add = partial(self._add, window.menuBar().addMenu("&Accuracy"))
+        add = partial(self.add, window.menuBar().addMenu("&Accuracy"))
 
         def truth() -> object:
             return workspace.sheet and workspace.entry.truth
@@ -187,7 +191,7 @@ class Commands:
     def _view(self) -> None:
         window, canvas = self._window, self._window.canvas
         menu = window.menuBar().addMenu("&View")
-        add = partial(self._add, menu)
+        add = partial(self.add, menu)
         add("Zoom &in", partial(canvas.zoom, 2), "+").setShortcuts([QKeySequence(key) for key in ("+", "=", "Ctrl++")])
         add("Zoom &out", partial(canvas.zoom, 0.5), "-").setShortcuts([QKeySequence(key) for key in ("-", "Ctrl+-")])
         self.fit = add("Zoom to the &whole image", canvas.fit, "Ctrl+0", "fit-to-screen-outline")
@@ -203,14 +207,14 @@ class Commands:
             menu.addAction(dock.toggleViewAction())
         themes, group = menu.addMenu("&Theme"), QActionGroup(window)
         for theme in THEMES:
-            action = self._add(themes, theme, partial(apply_theme, theme), needs=self._always)
+            action = self.add(themes, theme, partial(apply_theme, theme), needs=self._always)
             action.setCheckable(True)
             action.setActionGroup(group)
             action.setChecked(theme == chosen_theme())
 
     def _help(self) -> None:
         window = self._window
-        add = partial(self._add, window.menuBar().addMenu("&Help"), needs=self._always)
+        add = partial(self.add, window.menuBar().addMenu("&Help"), needs=self._always)
         self.shortcuts = add("&Keyboard shortcuts", lambda: ShortcutsDialog(window, list(self._needs)).open(), "F1")
         add("Open the &log file", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(log_path())))
         add(

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import (
     QMainWindow,
     QMenu,
     QStackedWidget,
+    QTabWidget,
     QToolBar,
     QToolButton,
     QWidget,
@@ -19,6 +20,7 @@ from PySide6.QtWidgets import (
 from ...engine.maps.project import ImageMissing, project_folder
 from ...engine.vectors.layer import is_vector
 from ...resources import FOLDER
+from .analysis.panel import AnalysisPanel
 from .canvas.layers import LayerStack
 from .canvas.map_canvas import MapCanvas
 from .commands import Commands
@@ -39,6 +41,7 @@ from .panels.tool_options import ToolOptions
 from .panels.welcome import WelcomePage
 from .theme import apply_theme, icon
 from .tools.tool import Tool
+from .video.timeline import Timeline
 from .widgets import configured
 from .workspace import Workspace
 
@@ -61,6 +64,7 @@ class MainWindow(QMainWindow):
         self.layers, self.classes = LayersPanel(workspace, self.stack), ClassesPanel(workspace, self.scoring)
         self.accuracy, self.filmstrip = AccuracyPanel(workspace, self.scoring), Filmstrip(workspace)
         self.options, self.controls = ToolOptions(workspace), ModelControls(workspace, self.segmenting)
+        self.timeline, self.analysis = Timeline(self), AnalysisPanel(self)
         # The workbench is a window of its own inside this one, so that its panels come and go with the project.
         self._bench = QMainWindow()
         self._bench.setWindowFlags(Qt.WindowType.Widget)
@@ -101,6 +105,11 @@ class MainWindow(QMainWindow):
         self.options.show_tool(tool)
         self.canvas.setFocus()
 
+    def show_panel(self, panel: QWidget) -> None:
+        dock = next(dock for dock in self.docks if dock.widget() is panel)
+        dock.show()
+        dock.raise_()
+
     def _make_docks(self) -> list[QDockWidget]:
         left, right = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
         docks = []
@@ -108,6 +117,7 @@ class MainWindow(QMainWindow):
             ("Layers", self.layers, left),
             ("Classes", self.classes, left),
             ("Accuracy", self.accuracy, right),
+            ("Analysis", self.analysis, right),
         ):
             dock = configured(QDockWidget(title), objectName=title)
             dock.setFeatures(
@@ -117,6 +127,13 @@ class MainWindow(QMainWindow):
             panel.setMinimumWidth(42 * self.fontMetrics().averageCharWidth())
             self._bench.addDockWidget(side, dock)
             docks.append(dock)
+        self._bench.setTabPosition(right, QTabWidget.TabPosition.North)
+        for dock in docks[3:]:
+            self._bench.tabifyDockWidget(docks[2], dock)
+        for dock in docks[2:]:
+            # The tab already names it.
+            dock.setTitleBarWidget(QWidget())
+        docks[2].raise_()
         return docks
 
     def _make_toolbar(self) -> QToolButton:
@@ -163,7 +180,8 @@ class MainWindow(QMainWindow):
         grid.addWidget(self.canvas, 1, 1)
         # It floats over the map, which would otherwise jump under the brush each time that it came or went.
         grid.addWidget(self.notice, 1, 1, Qt.AlignmentFlag.AlignTop)
-        grid.addWidget(self.filmstrip, 2, 0, 1, 2)
+        grid.addWidget(self.timeline, 2, 0, 1, 2)
+        grid.addWidget(self.filmstrip, 3, 0, 1, 2)
         grid.setRowStretch(1, 1)
         return page
 

@@ -50,6 +50,7 @@ class LayerStack(QObject):
         self._workspace, self._scoring = workspace, scoring
         self._pictures: Pictures | None = None
         self._references: dict[str, Pictures | VectorLayer] = {}
+        self._extras: dict[str, list[Layer]] = {}
         self._jobs: list[Job] = []
         self._looks: dict[str, object] = {}
         self.tiles.failed.connect(workspace.problem)
@@ -59,6 +60,11 @@ class LayerStack(QObject):
         workspace.painted.connect(partial(self._update, ("prediction", "corrections", "errors")))
         for signal in (workspace.classes_changed, workspace.display_changed, scoring.changed):
             signal.connect(self._update)
+
+    def set_extras(self, owner: str, layers: list[Layer]) -> None:
+        """Layers that another part of the window shows on top, until it sets others or the image changes."""
+        self._extras[owner] = layers
+        self._update()
 
     def add_reference(self, file: Path) -> None:
         def open_all(sources: list[Path]) -> None:
@@ -96,6 +102,7 @@ class LayerStack(QObject):
             self._jobs.pop().abandon()
         self.tiles.clear()
         self._references.clear()
+        self._extras.clear()
         sheet = self._workspace.sheet
         self._pictures = Pictures(sheet.imagery) if sheet else None
         if self._pictures:
@@ -172,7 +179,7 @@ class LayerStack(QObject):
                 (Layer("truth", "Ground truth", renderers.truth(read_truth, _truth_palette(palette, matching))), look)
             )
             layers.append((Layer("errors", "Errors", render), (look, corrected, cell)))
-        return [*layers, *vectors]
+        return [*layers, *vectors, *((each, each) for extras in self._extras.values() for each in extras)]
 
 
 def _truth_palette(palette: NDArray[np.uint8], matching: Matching) -> NDArray[np.uint8]:

@@ -1,0 +1,7 @@
+"""Video in the Python API."""
+
+
+def video() -> None: ...
+
+
+def track() -> None: ...

@@ -1,0 +1,5 @@
+"""``overflight analyze``."""
+
+import typer
+
+app = typer.Typer(help="Figures from a map.", rich_markup_mode=None)

@@ -1,0 +1,5 @@
+"""``overflight track``."""
+
+
+def track() -> None:
+    """Write a flight track as points."""

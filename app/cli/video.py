@@ -1,0 +1,5 @@
+"""``overflight video``."""
+
+
+def video() -> None:
+    """Segment a video."""

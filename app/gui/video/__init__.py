@@ -1,0 +1,1 @@
+"""Video in the window: the player, its timeline and the flight."""
