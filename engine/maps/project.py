@@ -151,8 +151,12 @@ class Project:
                 moved = (self.folder / os.path.relpath(path.replace("\\", "/"), before.replace("\\", "/"))).resolve()
             except ValueError:  # They were on different drives.
                 return path
-            return str(moved) if not Path(path).exists() and moved.exists() else path
+            # What lay inside the project belongs to it, even if the project that this one was copied from still exists.
+            follows = moved.is_relative_to(self.folder) or not Path(path).exists()
+            return str(moved) if follows and moved.exists() else path
 
+        if Path(self.manifest.model).suffix:
+            self.manifest.model = found(self.manifest.model)
         for entry in self.manifest.images:
             entry.path, entry.references = found(entry.path), [found(path) for path in entry.references]
             if truth := entry.truth:
