@@ -67,7 +67,17 @@ def draw_batch(pools: Sequence[Pool], recipe: Recipe, step: int) -> Batch:
         np.cumsum(shares) / shares.sum(), (np.arange(recipe.batch) + random.random()) / recipe.batch
     )
     crops = [_draw_crop(pools[pick], recipe, random) for pick in picks]
-    return Batch(*(np.stack(part) for part in zip(*crops, strict=True)))
+    batch = Batch(*(np.stack(part) for part in zip(*crops, strict=True)))
+    for slot in np.flatnonzero(random.random(recipe.batch) < recipe.augmentation.mix):
+        # A part of another crop stops the network from telling a class by the look of the place around it.
+        other, side = crops[random.integers(recipe.batch)], recipe.crop_px // LABEL_STRIDE
+        size = random.integers(side // 3, side, 2)
+        corner = random.integers(2, size=2) * (side - size)
+        parts = (batch.pixels, batch.targets, batch.exact)
+        for part, pasted, scale in zip(parts, other, (LABEL_STRIDE, 1, 1), strict=True):
+            window = tuple(map(slice, corner * scale, (corner + size) * scale))
+            part[slot][window] = pasted[window]
+    return batch
 
 
 def _pick(weights: NDArray[np.float64], random: np.random.Generator) -> int:

@@ -5,9 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from ..engine.models.card import Card
+from ..engine.models.features import Head
 from ..engine.models.graph import assemble
 from ..engine.models.int8 import quantise
 from ..engine.models.ofmodel import ModelContents
@@ -28,7 +30,8 @@ def pack(network: Network, card: Card, crops: Sequence[NDArray[np.uint8]], scrat
     weights, graph = stored_weights(network), stored_graph(network)
     reference = TorchRuntime(network)
     picture = probe_picture()
-    contents = ModelContents(card, weights, graph, Probe.of(picture, reference(picture)), {})
+    memory = Head.of(weights).memory(np.hstack([_features(network, crop) for crop in crops[::2]]))
+    contents = ModelContents(card, weights, graph, Probe.of(picture, reference(picture)), {}, memory)
     if network.backbone_download:
         # Nearly all of such a network's work is in its transformer, and only convolutions are quantised.
         return contents
@@ -43,3 +46,8 @@ def pack(network: Network, card: Card, crops: Sequence[NDArray[np.uint8]], scrat
     return replace(
         contents, probe=replace(contents.probe, int8_error=contents.probe.error(fast(picture))), ranges=ranges
     )
+
+
+def _features(network: Network, crop: NDArray[np.uint8]) -> NDArray[np.float32]:
+    with torch.inference_mode():
+        return network.decode(network.encode(torch.tensor(crop[None])))[0, :, ::3, ::3].flatten(1).numpy()

@@ -24,6 +24,7 @@ class Augmentation(Struct, frozen=True, forbid_unknown_fields=True):
     brightness: Share = 0.25
     colour: Share = 0.5
     blur: Share = 0.2
+    mix: Share = 0
     tints: dict[str, list[Colour]] = {}
 
 
@@ -63,7 +64,7 @@ class Description(Struct, frozen=True, forbid_unknown_fields=True):
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     network: str = "gla-unet"
     options: dict[str, bool | str] = {}
-    pretrained: bool = True
+    pretrained: bool | Literal["timm/resnet18.tv_in1k"] = True
     frozen: list[str] = []
 
     resolution_cm: tuple[Positive, Positive] | None = None
@@ -95,7 +96,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
         """With each value that is not None in place of the recipe's own."""
         recipe = self if seed is None else replace(self, seed=seed)
         if network and network != self.network:
-            recipe = replace(recipe, network=network, options={}, frozen=[])
+            recipe = replace(recipe, network=network, options={}, frozen=[], pretrained=bool(self.pretrained))
         return replace(recipe, steps=steps, epochs=None) if steps else recipe
 
 

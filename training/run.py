@@ -71,7 +71,7 @@ def train(
     torch.manual_seed(recipe.seed)
     network = build_network(recipe.network, len(data.legend), recipe.options)
     if recipe.pretrained:
-        network.load_pretrained()
+        network.load_pretrained(None if recipe.pretrained is True else recipe.pretrained)
 
     folder = checkpoints or output.with_suffix(".training")
     _claim(folder, data, recipe)

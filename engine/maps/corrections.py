@@ -145,11 +145,14 @@ class Corrections:
     defined: Mapping[str, DefineClass] = field(default_factory=dict)
     merged_into: Mapping[str, str] = field(default_factory=dict)
     paintings: Mapping[str, Painting] = field(default_factory=dict)
+    former_names: Mapping[str, str] = field(default_factory=dict)
+    """The class that last had each name. A model that learnt here keeps the names of its day."""
 
     @classmethod
     def after(cls, edits: Iterable[Edit]) -> "Corrections":
         defined: dict[str, DefineClass] = {}
         merged: dict[str, str] = {}
+        names: dict[str, str] = {}
         paints: dict[str, dict[str, Paint]] = defaultdict(dict)
         for edit in edits:
             if isinstance(edit, Paint):
@@ -158,18 +161,22 @@ class Corrections:
                 paints[edit.image][edit.paint_id] = structs.replace(paints[edit.image][edit.paint_id], shape=edit.shape)
             elif isinstance(edit, DefineClass):
                 defined[edit.class_id] = edit
+                names[name_key(edit.name)] = edit.class_id
             else:
                 merged = {key: edit.into if to == edit.class_id else to for key, to in merged.items()}
                 merged[edit.class_id] = edit.into
-        return cls(defined, merged, {image: Painting(list(each.values())) for image, each in paints.items()})
+        paintings = {image: Painting(list(each.values())) for image, each in paints.items()}
+        return cls(defined, merged, paintings, names)
 
     def painting(self, image: str) -> Painting:
         return self.paintings.get(image, Painting())
 
     def classes_over(self, model: Legend) -> Classes:
         """The model's classes keep their order. They match the user's by name; those that the model lacks follow."""
-        by_name = {name_key(each.name): key for key, each in self.defined.items()}
-        model_ids = [key if key in self.defined else by_name.get(key, key) for key in map(name_key, model.names)]
+        keys = [name_key(name) for name in model.names]
+        present = {name_key(each.name): key for key, each in self.defined.items()}
+        by_name = {name: key for name, key in self.former_names.items() if key not in keys} | present
+        model_ids = [key if key in self.defined else by_name.get(key, key) for key in keys]
         entries = dict(zip(model_ids, model, strict=True))
         for key, each in self.defined.items():
             entries[key] = replace(entries.get(key, MapClass(0, "", "")), name=each.name, colour=each.colour)

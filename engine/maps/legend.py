@@ -85,6 +85,12 @@ def name_key(name: str) -> str:
     return re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", name.strip()).casefold()
 
 
+def negated(name: str, legend: Legend) -> str | None:
+    """For "not building" or "non-building", the class of ``legend`` that it denies."""
+    denied = re.fullmatch(r"no[nt] (.+)", name_key(name))
+    return denied[1] if denied and legend.find(denied[1]) is not None else None
+
+
 def listed(names: Sequence[str], most: int = 12) -> str:
     """Names for a message."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,6 +1,6 @@
 """A model's card: what it is, where it works, what it learnt from and how well it does."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -10,6 +10,8 @@ from ..errors import OverflightError
 from ..maps.legend import MOST_CLASSES, Legend, MapClass
 
 FORMAT_VERSION = 1
+# A smaller drop in mIoU is no reason to call a model worse.
+_NOISE = 0.005
 
 Positive = Annotated[float, Meta(gt=0)]
 
@@ -29,6 +31,49 @@ class CardScores(Struct, frozen=True):
     iou: dict[str, float | None]
 
 
+class ClassVerdict(Struct, frozen=True):
+    """IoU on held-out labels, and the share of the class's unpainted ground that it lost and that it gained."""
+
+    before: float | None = None
+    after: float | None = None
+    lost: float | None = None
+    gained: float | None = None
+
+
+class Verdict(Struct, frozen=True):
+    """How a model that learnt from corrections compares with its parent. Without mIoU, the labels were too few."""
+
+    classes: dict[str, ClassVerdict]
+    changed: float | None = None
+    before: float | None = None
+    after: float | None = None
+    held_out: str = ""
+
+    @property
+    def worse(self) -> bool:
+        return self.before is not None and self.after is not None and self.after < self.before - _NOISE
+
+    @property
+    def summary(self) -> str:
+        if self.after is None:
+            scores = "There are too few labels to tell how good it is; paint in more places."
+        elif self.before is None:
+            scores = f"mIoU is {100 * self.after:.1f} on {self.held_out}."
+        else:
+            scores = f"mIoU went from {100 * self.before:.1f} to {100 * self.after:.1f} on {self.held_out}."
+        changed = "" if self.changed is None else f" {self.changed:.0%} of the unpainted ground changed class."
+        return "It is worse than its parent. " * self.worse + scores + changed
+
+
+class Lineage(Struct, frozen=True):
+    """``ground`` has a hash for each place whose labels this model or a forebear trained on."""
+
+    method: Literal["Learn", "Fine-tune", "New model"]
+    parent: str | None
+    verdict: Verdict
+    ground: list[int] = []
+
+
 class Card(Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     name: str
@@ -46,6 +91,7 @@ class Card(Struct, frozen=True, kw_only=True):
     weaknesses: str = ""
     unscored: list[str] = []
     scores: CardScores | None = None
+    lineage: Lineage | None = None
 
     @property
     def legend(self) -> Legend:
@@ -69,6 +115,7 @@ class Card(Struct, frozen=True, kw_only=True):
             ("Network", self.network),
             ("Works at", ", or ".join(scales) or "the image's own pixels"),
             ("mIoU", f"{100 * scores.miou:.1f} on {scores.data} ({scores.runtime})" if scores and scores.miou else ""),
+            ("Learnt", self.lineage.verdict.summary if self.lineage else ""),
             ("Where it fails", self.weaknesses),
             ("Terms", self.licence),
             *(("Data", credit) for credit in self.data),

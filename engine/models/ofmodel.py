@@ -31,6 +31,7 @@ PUBLISHED_PREFIX = "encoder.published."
 """Tensors under this name are not stored: they come from the card's ``backbone_download``."""
 
 _CARD, _WEIGHTS, _GRAPH, _CALIBRATION = "card.json", "weights.safetensors", "graph.onnx", "calibration.safetensors"
+_MEMORY = "memory"
 _MOST_BYTES = 2**31
 
 
@@ -52,10 +53,15 @@ class OfModel(Model):
         int8_error = float(stored["probe/int8_error"][0]) if "probe/int8_error" in stored else None
         return Probe(stored["probe/pixels"], stored["probe/logits"], int8_error)
 
+    def contents(self) -> "ModelContents":
+        ranges = {name: array for name, array in self._calibration.items() if not name.startswith(("probe/", _MEMORY))}
+        with self._reading() as archive:
+            weights, graph = safetensors.load(archive.read(_WEIGHTS)), archive.read(_GRAPH)
+        return ModelContents(self.card, weights, graph, self.probe, ranges, self._calibration.get(_MEMORY))
+
     def weights(self) -> Arrays:
         """Every tensor of the network, by its name in torch."""
-        with self._reading() as archive:
-            weights: Arrays = safetensors.load(archive.read(_WEIGHTS))
+        weights = dict(self.contents().weights)
         if repository := self.card.backbone_download:
             published = downloaded_weights(repository)
             if published is None:
@@ -96,19 +102,25 @@ class OfModel(Model):
 
 @dataclass(frozen=True)
 class ModelContents:
-    """Everything that goes into a model file. ``ranges`` is empty for a model that does not run in int8."""
+    """Everything that goes into a model file. ``ranges`` is empty for a model that does not run in int8.
+
+    ``memory`` holds the features of some pixels of each class, so that learning elsewhere does not forget them.
+    """
 
     card: Card
     weights: Arrays
     graph: bytes
     probe: Probe
     ranges: Arrays
+    memory: NDArray[np.float16] | None = None
 
     def write(self, path: Path) -> None:
         calibration: Arrays = {"probe/pixels": self.probe.pixels, "probe/logits": self.probe.logits, **self.ranges}
         if self.probe.int8_error is not None:
             calibration["probe/int8_error"] = np.array([self.probe.int8_error], np.float32)
-        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        if self.memory is not None:
+            calibration[_MEMORY] = self.memory
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr(_CARD, msgspec.json.format(msgspec.json.encode(self.card)))
             archive.writestr(_WEIGHTS, safetensors.save(self.weights))
             archive.writestr(_GRAPH, self.graph)

@@ -47,8 +47,8 @@ class DinoUnet(Network):
         self.fuse4 = nn.Sequential(conv_norm_relu(96, 64, 3), conv_norm_relu(64, 64, 3))
         self.head = nn.Conv2d(64, classes, 1)
 
-    def load_pretrained(self) -> None:
-        load_published(self.encoder.detail, resnet.REPOSITORY)
+    def load_pretrained(self, repository: str | None = None) -> None:
+        load_published(self.encoder.detail, repository or resnet.REPOSITORY)
         load_published(self.encoder.published, dinov2.REPOSITORY)
 
     def decode(self, levels: list[Tensor]) -> Tensor:

@@ -55,8 +55,8 @@ class FemDeepLab(Network):
         )
         self.head = nn.Conv2d(_DECODER_WIDTH, classes, 1)
 
-    def load_pretrained(self) -> None:
-        load_published(self.encoder, mobilenet.REPOSITORY)
+    def load_pretrained(self, repository: str | None = None) -> None:
+        load_published(self.encoder, repository or mobilenet.REPOSITORY)
 
     def decode(self, levels: list[Tensor]) -> Tensor:
         parts = [enlarge(self.project(self.attend(self.pyramid(levels[-1]))), 4)]

@@ -63,8 +63,8 @@ class GlaUnet(Network):
         self.refine = conv_norm_relu(_WIDTH, _WIDTH, 3)
         self.head = nn.Conv2d(_WIDTH, classes, 1)
 
-    def load_pretrained(self) -> None:
-        load_published(self.encoder, resnet.REPOSITORY)
+    def load_pretrained(self, repository: str | None = None) -> None:
+        load_published(self.encoder, repository or resnet.REPOSITORY)
 
     def decode(self, levels: list[Tensor]) -> Tensor:
         deep = None

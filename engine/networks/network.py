@@ -20,8 +20,8 @@ class Network(nn.Module):
     encoder: nn.Module
     head: nn.Conv2d
 
-    def load_pretrained(self) -> None:
-        """Download the backbone's published weights, once, and load them."""
+    def load_pretrained(self, repository: str | None = None) -> None:
+        """Download the backbone's published weights, once, and load them. ``repository`` has other ones."""
         raise NotImplementedError
 
     def encode(self, pixels: Tensor) -> list[Tensor]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..box import Box
 from ..errors import OverflightError
-from ..imagery.raster import Imagery
+from ..imagery.raster import Imagery, Pixels
 from ..maps.legend import NO_DATA
 from ..models.model import Tiling
 from ..parallel import map_ahead, thread_pool
@@ -46,6 +46,14 @@ class _Gathered:
     index: Index
     shares: dict[Index, Scores | None]
     valid: NDArray[np.bool_] | None = None
+
+
+def read_source(imagery: Imagery, box: Box, factor: int, bands: int = 3) -> Pixels:
+    """The pixels that a tile is made from."""
+    pixels = imagery.read(box, factor, bands=bands)
+    if not pixels.valid.all():
+        pixels.values[~pixels.valid] = _NEUTRAL
+    return pixels
 
 
 class BlockStream:
@@ -100,12 +108,10 @@ class BlockStream:
         if not self._may_matter(index):
             return _Tile(index, {}, None)
         source = self.plan.source(index)
-        pixels = self._imagery.read(source, self._factor, bands=self._bands)
+        pixels = read_source(self._imagery, source, self._factor, self._bands)
         wanted = pixels.valid & self._area.mask(self.grid.part(source)) if self._area else pixels.valid
         if not wanted.any():
             return _Tile(index, {}, None)
-        if not pixels.valid.all():
-            pixels.values[~pixels.valid] = _NEUTRAL
         logits = runtime(make_tile(self.plan, index, pixels.values))
         valid = wanted[self.plan.block(index).within(source)]
         return _Tile(index, share_out(self.plan, index, logits), valid if valid.any() else None)
