@@ -1,5 +1,6 @@
 """An image, read window by window as 8-bit RGB with its valid area."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import sqrt
@@ -32,12 +33,17 @@ class Pixels:
 class Imagery(RasterFile):
     """``bands`` overrides which are red, green and blue. ``pixel_cm`` gives a scale to imagery that has none."""
 
+    ground_m: float | None = None
+    """For a photo or a frame whose camera is known: about how much ground lies along its longer side."""
+
     def __init__(self, path: Path, *, bands: Sequence[int] | None = None, pixel_cm: float | None = None) -> None:
         super().__init__(path)
+        self.name = path.name
         try:
             with self.handle() as dataset:
                 self.roles = find_roles(dataset, bands)
-                self.is_photo = "EXIF_FocalLength" in dataset.tags() | dataset.tags(ns="EXIF")
+                self.tags: dict[str, str] = dataset.tags()
+                self.is_photo = "EXIF_FocalLength" in self.tags | dataset.tags(ns="EXIF")
                 self.has_overviews = bool(dataset.overviews(1))
         except BaseException:
             self.close()
@@ -105,11 +111,12 @@ class Imagery(RasterFile):
 
 
 def images_in(folder: Path) -> list[Path]:
-    """The images directly inside a folder, without hidden files and a class map's side layers."""
-    return sorted(
+    """The images directly inside a folder, without hidden files and a class map's side layers; 9 comes before 10."""
+    images = (
         path
         for path in folder.iterdir()
         if path.suffix.lower() in IMAGE_ENDINGS
         and not path.name.startswith(".")
         and not path.stem.endswith((".confidence", ".edited"))
     )
+    return sorted(images, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name), path))

@@ -1,13 +1,16 @@
 """``project.json``: a project's images, and how the window shows them. Maps and corrections lie beside it."""
 
 from pathlib import Path
+from typing import Annotated
 from uuid import uuid4
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from ..errors import OverflightError
 from ..imagery.files import file_stamp
+from ..video.footage import frame_stem, is_video
+from ..video.placement import Placement
 from .truth import TruthSource
 
 FORMAT_VERSION = 1
@@ -26,11 +29,32 @@ class TruthEntry(Struct):
         return TruthSource(Path(self.path), self.field, self.class_name, Path(self.legend) if self.legend else None)
 
 
+class VideoFrame(Struct):
+    """Which frame of the video an entry is. All frames of one video share ``clip``.
+
+    ``stamp`` is the frame's timestamp in the file's own units; None is the first frame. A frame that was only paused
+    on is dropped again, and one that was ever painted is ``kept``.
+    """
+
+    clip: str
+    index: int = 0
+    stamp: int | None = None
+    kept: bool = False
+
+
+class FlightEntry(Struct):
+    """What the user added to a video or to the photos: an SRT file, an orthophoto to look at, and camera settings."""
+
+    telemetry: str | None = None
+    orthophoto: str | None = None
+    placement: Placement = Placement()
+
+
 class ImageEntry(Struct):
     """``size`` and ``stamp`` are known once the image has been opened; corrections fit only an image of that size.
 
     ``view`` is the column and row in the middle of the window, and screen pixels per image pixel. ``stretch`` is the
-    8-bit levels shown as black and white.
+    8-bit levels shown as black and white. ``ground_m`` is how much ground a frame or photo shows, if that is known.
     """
 
     path: str
@@ -44,6 +68,16 @@ class ImageEntry(Struct):
     truth: TruthEntry | None = None
     references: list[str] = []
     view: tuple[float, float, float] | None = None
+    frame: VideoFrame | None = None
+    ground_m: Annotated[float, Meta(gt=0)] | None = None
+
+    @classmethod
+    def of(cls, path: Path) -> "ImageEntry":
+        """An image, or the first frame of a video."""
+        entry = cls(str(path.absolute()))
+        if is_video(path):
+            entry.frame, entry.id = VideoFrame(entry.id), f"{entry.id}-0"
+        return entry
 
     @property
     def unchanged(self) -> bool:
@@ -52,6 +86,10 @@ class ImageEntry(Struct):
 
     @property
     def name(self) -> str:
+        return frame_stem(Path(self.file_name).stem, self.frame.index) if self.frame else self.file_name
+
+    @property
+    def file_name(self) -> str:
         return self.path.replace("\\", "/").rpartition("/")[2]
 
 
@@ -72,6 +110,7 @@ class Manifest(Struct, kw_only=True):
     layers: dict[str, LayerSettings] = {}
     outlines: bool = False
     hidden_classes: list[str] = []
+    flights: dict[str, FlightEntry] = {}
 
 
 class _Versioned(Struct):
@@ -94,4 +133,6 @@ def read_manifest(path: Path) -> Manifest:
         image.map is None or image.map.removesuffix(".sqlite").replace("-", "").isalnum() for image in manifest.images
     ):
         raise OverflightError(f"{path} is damaged (a map lies outside the project).")
+    if not all(image.frame is None or image.frame.clip.isalnum() for image in manifest.images):
+        raise OverflightError(f"{path} is damaged (a video's id is not made of letters and digits).")
     return manifest

@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
 
@@ -13,6 +14,7 @@ from ..errors import OverflightError
 from ..imagery.files import file_stamp
 from ..imagery.raster import Imagery
 from ..outputs import scratch_beside, staged
+from ..video.frame_imagery import FrameImagery
 from .journal import Journal
 from .legend import listed
 from .manifest import ImageEntry, Manifest, read_manifest
@@ -44,6 +46,7 @@ class Project:
         self.manifest = read_manifest(self.folder / MANIFEST)
         self._lock = _take_lock(self.folder) if writing else None
         self._predictions: dict[str, Prediction] = {}
+        self._forgotten: set[str] = set()
         try:
             self.journal = Journal(self.folder / "corrections.sqlite")
         except OverflightError:
@@ -53,7 +56,7 @@ class Project:
 
     @classmethod
     def create(cls, folder: Path, images: Sequence[Path]) -> "Project":
-        entries = [ImageEntry(str(path.absolute())) for path in images]
+        entries = [ImageEntry.of(path) for path in images]
         _write_manifest(folder, Manifest(images=entries), overwrite=False)
         return cls(folder, writing=True)
 
@@ -67,6 +70,11 @@ class Project:
         self.journal.close()
         for prediction in self._predictions.values():
             prediction.close()
+        gone = self._forgotten - {entry.id for entry in self.manifest.images}
+        for path in self.folder.glob("maps/*.sqlite") if gone else ():
+            if path.name.rpartition("-")[0] in gone:
+                with suppress(OSError):
+                    path.unlink()
         self._release()
 
     def save(self) -> None:
@@ -84,8 +92,11 @@ class Project:
 
     @property
     def holds_work(self) -> bool:
-        images = self.manifest.images
-        return not self.journal.empty or any(each.map or each.truth or each.done or each.references for each in images)
+        """A frame's map does not count: it is made by merely pausing there."""
+        marked = (
+            (each.map and not each.frame) or each.truth or each.done or each.references for each in self.manifest.images
+        )
+        return not self.journal.empty or bool(self.manifest.flights) or any(marked)
 
     def status(self, entry: ImageEntry) -> Status:
         started = entry.map or self.journal.corrections.painting(entry.id).paints
@@ -105,12 +116,18 @@ class Project:
 
     def add_images(self, paths: Sequence[Path]) -> None:
         known = {each.path for each in self.manifest.images}
-        self.manifest.images += [ImageEntry(path) for each in paths if (path := str(each.absolute())) not in known]
+        self.manifest.images += [ImageEntry.of(each) for each in paths if str(each.absolute()) not in known]
 
     def open_imagery(self, entry: ImageEntry, path: Path | None = None) -> Imagery:
         if path is None and not Path(entry.path).is_file():
             raise ImageMissing(entry)
-        imagery = Imagery(path or Path(entry.path), bands=entry.bands)
+        file = path or Path(entry.path)
+        if entry.frame:
+            known = entry.size if path is None and entry.unchanged else None
+            imagery: Imagery = FrameImagery(file, entry.name, entry.frame.stamp, known)
+        else:
+            imagery = Imagery(file, bands=entry.bands)
+        imagery.ground_m = entry.ground_m
         size = (imagery.grid.width, imagery.grid.height)
         if entry.size not in (None, size) and self.status(entry) != "untouched":
             imagery.close()
@@ -124,11 +141,12 @@ class Project:
     def relink(self, entry: ImageEntry, path: Path) -> None:
         """Other missing images that lay beside this one are looked for beside its new place."""
         self.open_imagery(entry, path).close()
-        before = entry.path.removesuffix(entry.name)
-        entry.path = str(path.absolute())
+        old, before = entry.path, entry.path.removesuffix(entry.file_name)
         for other in self.manifest.images:
-            moved = path.absolute().with_name(other.name)
-            if other.path == before + other.name and not Path(other.path).is_file() and moved.is_file():
+            moved = path.absolute().with_name(other.file_name)
+            if other.path == old:
+                other.path = str(path.absolute())
+            elif other.path == before + other.file_name and not Path(other.path).is_file() and moved.is_file():
                 other.path = str(moved)
 
     def prediction(self, name: str, header: MapHeader | None = None) -> Prediction:
@@ -136,6 +154,13 @@ class Project:
             (self.folder / "maps").mkdir(exist_ok=True)
             self._predictions[name] = Prediction(self.folder / "maps" / name, header)
         return self._predictions[name]
+
+    def forget_maps(self, entry: ImageEntry) -> None:
+        """Of an entry that has left the project. Others may still be reading them, so they are deleted on closing."""
+        self._predictions = {
+            name: each for name, each in self._predictions.items() if name.rpartition("-")[0] != entry.id
+        }
+        self._forgotten.add(entry.id)
 
     def _release(self) -> None:
         if self._lock:
@@ -157,6 +182,9 @@ class Project:
 
         if Path(self.manifest.model).suffix:
             self.manifest.model = found(self.manifest.model)
+        for flight in self.manifest.flights.values():
+            flight.telemetry = flight.telemetry and found(flight.telemetry)
+            flight.orthophoto = flight.orthophoto and found(flight.orthophoto)
         for entry in self.manifest.images:
             entry.path, entry.references = found(entry.path), [found(path) for path in entry.references]
             if truth := entry.truth:

@@ -41,7 +41,8 @@ class Segmentation:
     def tags(self, runtime: Runtime) -> dict[str, str]:
         """What a class map records about how it was made."""
         resolution = {"WORKING_RESOLUTION_CM": f"{self.scale.resolution_cm:.4g}"} if self.scale.resolution_cm else {}
-        return {"MODEL": self.model.card.label, "RUNTIME": runtime.name, **resolution}
+        inherited = {key: text for key, text in self.imagery.tags.items() if key == "APPROXIMATE"}
+        return {"MODEL": self.model.card.label, "RUNTIME": runtime.name, **resolution, **inherited}
 
     def run(
         self,

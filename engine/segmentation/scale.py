@@ -15,9 +15,11 @@ _MOST_ENLARGEMENT = 2.5
 _MOST_CHOSEN_ENLARGEMENT = 8
 _HOPELESS = 6
 # Larger than any camera's frame: a mosaic that has lost its georeferencing.
-_LARGEST_FRAME_PX = 12_000
+LARGEST_FRAME_PX = 12_000
 # What a mapping drone's camera sees from 100 m up.
 _PHOTO_GROUND_M = 150
+# A frame taken from a few metres up would otherwise shrink to nothing.
+_SMALLEST_FRAME_PX = 256
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class WorkingScale:
 
 def working_scale(imagery: Imagery, card: Card, resolution_cm: float | None = None) -> WorkingScale:
     """The image's own scale if the model works there, else the nearest at which it does, or the one given."""
-    name = imagery.path.name
+    name = imagery.name
     if resolution_cm is not None and not (isfinite(resolution_cm) and resolution_cm > 0):
         raise OverflightError("The resolution must be a number of centimetres above zero.")
     note: str | None = None
@@ -44,13 +46,13 @@ def working_scale(imagery: Imagery, card: Card, resolution_cm: float | None = No
         if resolution_cm:
             raise OverflightError(f"{name} has no CRS and so no resolution; state its pixel size with --pixel-size.")
         longest = max(imagery.grid.width, imagery.grid.height)
-        if card.frame_px and longest <= _LARGEST_FRAME_PX and imagery.grid.transform.is_identity:
-            step = max(longest / card.frame_px, 1 / _MOST_ENLARGEMENT)
+        step = frame_step(longest, card, imagery.is_photo, imagery.ground_m)
+        if card.frame_px and longest <= LARGEST_FRAME_PX and imagery.grid.transform.is_identity:
             return WorkingScale((step, step))
-        if card.resolution_cm and imagery.is_photo:
-            step = max(1, card.resolution_cm[0] / (100 * _PHOTO_GROUND_M / longest))
+        if card.resolution_cm and (imagery.is_photo or imagery.ground_m):
+            step = _photo_step(longest, card.resolution_cm[0], imagery.ground_m)
             note = f"{name} is a photo without a scale, so it is taken to show {_PHOTO_GROUND_M} m of ground."
-            return WorkingScale((step, step), None, note)
+            return WorkingScale((step, step), None, None if imagery.ground_m else note)
         note = f"{name} has no CRS, so it is segmented pixel for pixel and areas are in pixels."
         return WorkingScale((1, 1), None, note if card.resolution_cm else None)
 
@@ -79,6 +81,19 @@ def working_scale(imagery: Imagery, card: Card, resolution_cm: float | None = No
         step = round(step) if abs(step - round(step)) < 0.005 * step else step
         return WorkingScale((step, step), resolution_cm, note)
     return WorkingScale((resolution_cm / across, resolution_cm / down), resolution_cm, note)
+
+
+def frame_step(longest_px: int, card: Card, from_camera: bool, ground_m: float | None) -> float:
+    """The pixels of an image without a CRS in one that the model sees. ``ground_m`` lies along its longer side."""
+    if card.frame_px:
+        return max(longest_px / card.frame_px, 1 / _MOST_ENLARGEMENT)
+    if card.resolution_cm and (from_camera or ground_m):
+        return _photo_step(longest_px, card.resolution_cm[0], ground_m)
+    return 1
+
+
+def _photo_step(longest_px: int, resolution_cm: float, ground_m: float | None) -> float:
+    return max(1, longest_px / max(100 * (ground_m or _PHOTO_GROUND_M) / resolution_cm, _SMALLEST_FRAME_PX))
 
 
 def _length(centimetres: float) -> str:

@@ -1,0 +1,77 @@
+"""Where photos were taken, from their EXIF and XMP tags."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from math import isfinite, nan
+from pathlib import Path
+
+from ..errors import OverflightError
+from ..imagery.files import RasterFile
+from ..progress import Progress, unreported
+from .camera import Lens
+from .footage import Footage
+from .telemetry import Fix, Telemetry
+
+# A property is an attribute as the camera writes it, and an element once an editor has saved the photo.
+_PROPERTY = re.compile(r"drone-dji:(\w{1,40})(?:\s?=\s?[\"']|>)([^\"'<]{1,400})")
+_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
+
+
+def read_photo_tags(photos: Footage, progress: Progress = unreported) -> Telemetry | None:
+    """None if no photo has a position."""
+    fixes = []
+    for index, path in enumerate(photos.files):
+        with suppress(OverflightError):
+            if (fix := _fix(path)).on_earth:
+                fixes.append(replace(fix, time_s=photos.seconds(index), frame=index))
+        progress((index + 1) / len(photos))
+    return Telemetry(photos.name, fixes, len(photos) - len(fixes)) if fixes else None
+
+
+def _fix(path: Path) -> Fix:
+    with RasterFile(path) as file, file.handle() as dataset:
+        exif = dataset.tags() | dataset.tags(ns="EXIF")
+        packet = "".join(dataset.tags(ns="xml:XMP").values())
+    tags = {key.removeprefix("EXIF_"): value for key, value in exif.items()} | dict(_PROPERTY.findall(packet))
+
+    def degrees(name: str, negative: str, *precise: str) -> float:
+        parts = _numbers(tags.get(name, "")) or [nan]
+        sign = -1 if tags.get(f"{name}Ref", "").upper().startswith(negative) else 1
+        return _number(tags, *precise, otherwise=sign * sum(part / 60**power for power, part in enumerate(parts[:3])))
+
+    below_sea = tags.get("GPSAltitudeRef", "").endswith("1")
+    return Fix(
+        0,
+        degrees("GPSLongitude", "W", "GpsLongitude", "GpsLongtitude"),
+        degrees("GPSLatitude", "S", "GpsLatitude"),
+        height_m=_number(tags, "RelativeAltitude"),
+        altitude_m=_number(tags, "AbsoluteAltitude", otherwise=_number(tags, "GPSAltitude") * (-1 if below_sea else 1)),
+        heading=_number(tags, "GimbalYawDegree", "GPSImgDirection"),
+        pitch=_number(tags, "GimbalPitchDegree"),
+        roll=_number(tags, "GimbalRollDegree"),
+        focal_mm=_number(tags, "FocalLengthIn35mmFilm") or nan,
+        recorded=tags.get("DateTimeOriginal", "").replace(":", "-", 2),
+        lens=_calibrated_lens(tags),
+    )
+
+
+def _calibrated_lens(tags: Mapping[str, str]) -> Lens | None:
+    """Survey drones state their lens in the pixels of the full sensor, which a resized photo no longer has."""
+    width, focal = 2 * _number(tags, "CalibratedOpticalCenterX"), _number(tags, "CalibratedFocalLength")
+    if not (width > 0 and focal > 0):
+        return None
+    dewarp = _numbers(tags.get("DewarpData", "").rpartition(";")[2])
+    if len(dewarp) != 9 or _number(tags, "DewarpFlag") == 1 or min(dewarp[:2]) <= 0:
+        return Lens(focal / width)
+    across, down, right, lower, *distortion = dewarp
+    return Lens((across + down) / 2 / width, (right / width, lower / width), tuple(distortion))
+
+
+def _numbers(text: str) -> list[float]:
+    return [value for value in map(float, _NUMBER.findall(text)) if isfinite(value)]
+
+
+def _number(tags: Mapping[str, str], *names: str, otherwise: float = nan) -> float:
+    return next((found[0] for name in names if (found := _numbers(tags.get(name, "")))), otherwise)
