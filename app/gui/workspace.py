@@ -181,6 +181,10 @@ class Workspace(QObject):
 
     def record(self, title: str, edits: Sequence[Edit]) -> bool:
         def save() -> None:
+            if self.entry.frame and not self.entry.frame.kept and any(isinstance(edit, Paint) for edit in edits):
+                # The project must name the frame before it holds a stroke on it, and also while that is undone.
+                self.entry.frame.kept = True
+                self.project.save()
             if self.sheet:
                 self.sheet.classes.check_room(edits)
             self.project.journal.record(title, edits)

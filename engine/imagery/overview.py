@@ -1,8 +1,7 @@
 """Pictures of an image at any zoom. For a large one without overviews, a small copy is built in our own cache."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -82,14 +81,13 @@ class Pictures:
         return warp(self.picture(box, factor), coarse.part(box), grid, 0)
 
 
-def thumbnail(path: Path, bands: Sequence[int] | None, side_px: int) -> NDArray[np.uint8]:
+def thumbnail(imagery: Imagery, side_px: int) -> NDArray[np.uint8]:
     """RGBA, about ``side_px`` long. Of a large image without overviews, it shows the middle."""
-    with Imagery(path, bands=bands) as imagery:
-        box = imagery.grid.box
-        if not imagery.has_overviews:
-            box &= Box(box.width // 2, box.height // 2, box.width // 2, box.height // 2).grown(_THUMBNAIL_REACH)
-        factor = max(1, max(box.shape) // side_px)
-        return _picture(imagery, box.scaled(1 / factor, 1 / factor), factor)
+    box = imagery.grid.box
+    if not imagery.has_overviews:
+        box &= Box(box.width // 2, box.height // 2, box.width // 2, box.height // 2).grown(_THUMBNAIL_REACH)
+    factor = max(1, max(box.shape) // side_px)
+    return _picture(imagery, box.scaled(1 / factor, 1 / factor), factor)
 
 
 def _picture(imagery: Imagery, box: Box, factor: int) -> NDArray[np.uint8]:

@@ -43,10 +43,13 @@ class VideoFrame(Struct):
 
 
 class FlightEntry(Struct):
-    """What the user added to a video or to the photos: an SRT file, an orthophoto to look at, and camera settings."""
+    """What the user added to a video or to the photos: an SRT file, an orthophoto to look at, a folder of truth
+    masks, camera settings, and the first and last frame of the chosen range."""
 
     telemetry: str | None = None
     orthophoto: str | None = None
+    truth: str | None = None
+    span: tuple[int, int] | None = None
     placement: Placement = Placement()
 
 

@@ -158,7 +158,7 @@ class Project:
     def forget_maps(self, entry: ImageEntry) -> None:
         """Of an entry that has left the project. Others may still be reading them, so they are deleted on closing."""
         self._predictions = {
-            name: each for name, each in self._predictions.items() if name.rpartition("-")[0] != entry.id
+            name: each for name, each in self._predictions.copy().items() if name.rpartition("-")[0] != entry.id
         }
         self._forgotten.add(entry.id)
 
@@ -184,6 +184,7 @@ class Project:
             self.manifest.model = found(self.manifest.model)
         for flight in self.manifest.flights.values():
             flight.telemetry = flight.telemetry and found(flight.telemetry)
+            flight.truth = flight.truth and found(flight.truth)
             flight.orthophoto = flight.orthophoto and found(flight.orthophoto)
         for entry in self.manifest.images:
             entry.path, entry.references = found(entry.path), [found(path) for path in entry.references]

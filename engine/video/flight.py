@@ -1,14 +1,16 @@
 """The camera of every frame, from the telemetry and from what the user adds to it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import log2
 
 import numpy as np
 from numpy.typing import NDArray
+from rasterio import Affine
 from rasterio.crs import CRS
 
 from ..errors import OverflightError
-from ..imagery.grid import transformer
+from ..imagery.grid import Grid, transformer
 from .camera import LEAST_DEPRESSION, Camera, Lens, camera_axes
 from .footage import Footage
 from .placement import Placement
@@ -94,6 +96,27 @@ class Flight:
         size = self.footage.size_of(index)
         return Camera(x, y, float(height * self._scale), heading, pitch, roll, self._lens(index), size)
 
+    def pose(self, index: int) -> tuple[float, float, float]:
+        """Height above the scene, heading from true north, and pitch; NaN where unknown."""
+        return float(self.heights_m[index]), float(self._heading[index] + self._grid_north), float(self._pitch[index])
+
+    def degrees_across(self, index: int) -> float:
+        return self._lens(index).degrees_across(self.footage.size_of(index)) if self._has_lens[index] else np.nan
+
+    @property
+    def surroundings(self) -> Grid:
+        """The ground around the track that the camera may have seen, in cells of a metre."""
+        highest = np.nan_to_num(self.heights_m).max()
+        margin = float(np.clip(1.5 * highest if highest > 0 else 150, 30, 1000))
+        (west, south), (east, north) = self._positions.min(0) - margin, self._positions.max(0) + margin
+        return Grid(round(east - west), round(north - south), Affine(1, 0, west, 0, -1, north), self.crs)
+
+    def track(self, most_points: int) -> list[Column]:
+        """The stretches of frames that have a position, thinned."""
+        known, step = np.flatnonzero(~self.reasons["no position"]), -(-len(self.xy) // most_points)
+        runs = np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)
+        return [self.xy[[*run[::step], run[-1]]] for run in runs if len(run)]
+
     def ground_m(self, index: int) -> float | None:
         """How much ground a frame shows, in steps of half an octave, so that the network seldom changes its size."""
         height, pitch = self.heights_m[index], self._pitch[index]
@@ -157,7 +180,7 @@ class Flight:
 
     def _heights(self) -> Column:
         given, recorded = self.placement, self.telemetry.column
-        has_height, has_altitude = (np.isfinite(recorded(name)).any() for name in ("height_m", "altitude_m"))
+        has_height, has_altitude = map(self.telemetry.has, ("height_m", "altitude_m"))
         if given.height_m is not None:
             return np.full(len(self.footage), given.height_m)
         if given.scene_altitude_m is not None and has_altitude:
@@ -177,7 +200,7 @@ class Flight:
     def _pitches(self) -> Column:
         if self.placement.pitch is not None:
             return np.full(len(self.footage), float(self.placement.pitch))
-        if not np.isfinite(self.telemetry.column("pitch")).any():
+        if not self.telemetry.has("pitch"):
             self.missing.append("the camera's pitch (--pitch; -90 is straight down)")
         return self._angles("pitch")
 
@@ -185,7 +208,7 @@ class Flight:
         """On the map's grid."""
         if self.placement.heading is not None:
             return np.full(len(self.footage), self.placement.heading - self._grid_north)
-        if np.isfinite(self.telemetry.column("heading")).any():
+        if self.telemetry.has("heading"):
             return self._angles("heading") - self._grid_north
         seconds, least_m = _ROUNDED_COURSE if self._rounded else _COURSE
         if self.telemetry.of_photos:
@@ -207,7 +230,7 @@ class Flight:
         known = np.isfinite(self._focal_mm) | (self.placement.fov is not None)
         known[list(self._lenses)] = True
         if self.placement.fov is None and not self._lenses:
-            if not np.isfinite(self.telemetry.column("focal_mm")).any():
+            if not self.telemetry.has("focal_mm"):
                 self.missing.append("the field of view across the frame (--fov)")
             elif known.any() and not self.telemetry.of_photos:
                 first = int(known.argmax())
@@ -238,6 +261,7 @@ def _continued(wanted: Column, times: Column, values: Column) -> Column:
     )
 
 
+@lru_cache(4)
 def _distortion(crs: CRS, longitude: float, latitude: float) -> tuple[float, float]:
     """How many degrees the grid's north lies clockwise of true north here, and the map units in a metre."""
     from pyproj import Proj

@@ -1,6 +1,6 @@
 """Many frames into one class map on flat ground."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from math import ceil, dist, floor
 from pathlib import Path
@@ -13,6 +13,7 @@ from ..imagery.grid import Grid
 from ..maps.writer import write_class_map
 from ..outputs import scratch_beside
 from ..progress import Progress, stage, unreported
+from .amending import Amendments
 from .camera import Camera
 from .flight import Flight
 from .network import FrameNetwork, Mask
@@ -64,19 +65,18 @@ class Fusion:
         network: FrameNetwork,
         scratch: Path,
         progress: Progress,
+        amend: Amendments | None = None,
         *,
-        classes: int | None = None,
-        amend: Callable[[Mask], Mask] | None = None,
         pictures: bool = False,
     ) -> tuple[Grid, Iterator[Outcome]]:
-        """``amend`` may change each mask, into one with as many ``classes``."""
+        """The map's grid and its tiles, which need ``scratch`` until the last has been taken."""
         votes = None
         with closing(separate_masks(self.flight.footage, self.cameras, network)) as masks:
             for done, found in enumerate(masks, 1):
                 mask, frame = amend(found) if amend else found, found.frame
                 if votes is None:
                     grid = self.grid(self._cell_m(network, mask))
-                    votes = Votes(grid, classes or len(network.model.card.classes), scratch)
+                    votes = Votes(grid, len(amend.classes.legend if amend else network.model.card.classes), scratch)
                 picture = frame.picture((mask.classes.shape[1], mask.classes.shape[0])) if pictures else None
                 votes.add(View(self.cameras[frame.index], mask.classes, mask.confidence_percent, picture))
                 progress(done / len(self.cameras))

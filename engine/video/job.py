@@ -18,6 +18,7 @@ from ..progress import Progress, stage, unreported
 from ..runtimes.runtime import Runtime
 from ..tables import Cell, is_table, write_table
 from ..vectors.options import PolygonOptions
+from .amending import Amendments
 from .flight import Flight
 from .footage import Footage
 from .fusion import Fusion
@@ -78,14 +79,15 @@ class VideoJob:
         elif self.maps:
             self._notes.append(f"{footage.name} has no telemetry, so the map is in the frame's pixels.")
 
-    def run(self, runtime: Runtime, progress: Progress = unreported) -> VideoResult:
+    def run(self, runtime: Runtime, progress: Progress = unreported, amend: Amendments | None = None) -> VideoResult:
+        """``amend`` applies to what is written for each frame."""
         network = FrameNetwork(self._model, runtime, self._flight.ground_m if self._flight else None)
         per_frame = bool(self._folders or self._videos or self._tables or self._truth)
         share = (0.7 if self.maps else 1) * per_frame
         with ExitStack() as stack:
             if per_frame:
-                self._each_frame(network, stack, stage(progress, 0, share))
-            scores = self._truth.comparison.scores() if self._truth and self._truth.comparison else None
+                self._each_frame(network, amend, stack, stage(progress, 0, share))
+            scores = self._truth.scores() if self._truth else None
             polygons = self._map(network, stage(progress, share, 1)) if self.maps else None
         frames = len(self._indices) - sum(index in self._indices for index in self._footage.unreadable)
         return VideoResult(frames, self._footage.notes + self._notes, polygons, scores)
@@ -137,16 +139,19 @@ class VideoJob:
             )
         return None
 
-    def _each_frame(self, network: FrameNetwork, stack: ExitStack, progress: Progress) -> None:
+    def _each_frame(
+        self, network: FrameNetwork, amend: Amendments | None, stack: ExitStack, progress: Progress
+    ) -> None:
         """The outputs appear when ``stack`` closes."""
-        footage, indices, legend = self._footage, self._indices, self._model.card.legend
+        footage, indices = self._footage, self._indices
+        legend = amend.classes.legend if amend else self._model.card.legend
         writers = [stack.enter_context(mask_writer(folder, footage, legend)) for folder in self._folders]
         for path in self._videos:
             draft = stack.enter_context(staged(path, overwrite=self._overwrite))
             writers.append(stack.enter_context(overlay_writer(draft, footage, indices, legend)))
         shares = np.full((len(indices), len(legend)), np.nan, np.float32)
         with closing((steady_masks if self._options.steady else separate_masks)(footage, indices, network)) as masks:
-            for mask in masks:
+            for mask in map(amend, masks) if amend else masks:
                 for write in writers:
                     write(mask)
                 if self._truth:

@@ -102,7 +102,9 @@ def _trust(picture: NDArray[np.uint8], other: NDArray[np.uint8], sources: NDArra
     difference = cv2.transform(cv2.absdiff(picture, moved), np.full((1, 3), 1 / 3))
     levels = cv2.boxFilter(difference, cv2.CV_32F, (3, 3))
     inside = cv2.inRange(sources, (-1, -1), picture.shape[1::-1]) > 0
-    return np.where(inside, np.float32(1), np.float32(_TRUST_BEYOND_EDGE)) / (1 + np.square(np.square(levels / _HALF_TRUST_LEVELS)))
+    return np.where(inside, np.float32(1), np.float32(_TRUST_BEYOND_EDGE)) / (
+        1 + np.square(np.square(levels / _HALF_TRUST_LEVELS))
+    )
 
 
 @lru_cache(4)

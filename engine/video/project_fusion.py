@@ -1,60 +1,41 @@
 """A fused map as an image of the project: a mosaic of the frames, with the voted classes as its map."""
 
-from collections.abc import Mapping
 from contextlib import closing
 from itertools import count
 from pathlib import Path
 
-import cv2
-import numpy as np
 import rasterio
 from msgspec import structs
 
 from ..imagery.grid import Grid
-from ..maps.corrections import Classes, Painting
-from ..maps.legend import NO_DATA, name_key
+from ..maps.corrections import Classes
+from ..maps.legend import name_key
 from ..maps.manifest import ImageEntry
 from ..maps.prediction import MapHeader, Prediction
 from ..models.card import Card, CardClass
 from ..outputs import scratch_beside, staged
 from ..progress import Progress, stage
+from .amending import Amendments
 from .fusion import APPROXIMATE, Fusion
-from .network import FrameNetwork, Mask
+from .network import FrameNetwork
 from .reel import Reel
 from .votes import TILE
 
 
-def corrected_frames(reel: Reel) -> dict[int, Painting]:
-    paintings = {index: reel.project.journal.corrections.painting(entry.id) for index, entry in reel.entries.items()}
-    return {index: painting for index, painting in paintings.items() if painting.paints}
-
-
 def fuse_into_project(
-    reel: Reel, fusion: Fusion, network: FrameNetwork, paintings: Mapping[int, Painting], progress: Progress
+    reel: Reel, fusion: Fusion, network: FrameNetwork, amendments: Amendments, progress: Progress
 ) -> ImageEntry:
     """Writes the files of a new entry, which the caller adds. What was painted on a frame outvotes the model."""
     folder, card = reel.project.folder, network.model.card
-    classes = reel.project.journal.corrections.classes_over(card.legend)
     stem = reel.footage.files[0].stem if len(reel.footage.files) == 1 else reel.footage.name
     names = (folder / "fused" / f"{stem} map{f' {number}' * (number > 1)}.tif" for number in count(1))
     entry = ImageEntry(str(next(path for path in names if not path.exists())))
     entry.map = f"{entry.id}-fused.sqlite"
 
-    def amend(mask: Mask) -> Mask:
-        positions, (height, width) = cv2.LUT(mask.classes, classes.from_model), mask.classes.shape
-        painted = None
-        if painting := paintings.get(mask.frame.index):
-            grid = Grid(*mask.frame.size).coarsened(mask.frame.size[0] / width, mask.frame.size[1] / height)
-            painted = painting.render(grid, classes)
-        if painted is None:
-            return Mask(mask.frame, positions, mask.confidence_percent)
-        kept = painted == NO_DATA
-        return Mask(mask.frame, np.where(kept, positions, painted), np.where(kept, mask.confidence_percent, NO_DATA))
-
-    header = MapHeader(_with_classes(card, classes), 1, network.tags | APPROXIMATE)
+    header = MapHeader(_with_classes(card, amendments.classes), 1, network.tags | APPROXIMATE)
     with scratch_beside(folder / "maps" / entry.map) as scratch, staged(Path(entry.path), overwrite=False) as draft:
         voting = stage(progress, 0, 0.9)
-        grid, tiles = fusion.vote(network, scratch, voting, classes=len(classes.legend), amend=amend, pictures=True)
+        grid, tiles = fusion.vote(network, scratch, voting, amendments, pictures=True)
         with closing(Prediction(scratch / entry.map, header)) as prediction, _create_mosaic(draft, grid) as mosaic:
             for tile in tiles:
                 prediction.put(tile.box, tile.classes, tile.confidence_percent, whole=True)

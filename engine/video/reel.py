@@ -7,16 +7,21 @@ from pathlib import Path
 from time import monotonic
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from ..errors import OverflightError
 from ..imagery.files import RasterFile, file_stamp
 from ..maps.manifest import FlightEntry, ImageEntry, VideoFrame
+from ..maps.prediction import Prediction
 from ..maps.project import Project
 from ..models.model import Model
 from ..outputs import staged
 from ..progress import Progress, unreported
+from ..runtimes.runtime import Runtime
+from ..segmentation.project_run import ProjectRun
 from ..segmentation.scale import LARGEST_FRAME_PX
+from .amending import Amendments
 from .flight import Flight
 from .footage import Footage
 from .network import FrameNetwork
@@ -27,6 +32,9 @@ PHOTOS = "photos"
 
 Shares = NDArray[np.float32]
 """``[frames, classes]`` of the model's classes; NaN for a frame that has not been seen yet."""
+
+LEAST_SHARE = 5e-5
+"""A frame shows a class that covers this much of it: 100 pixels at 1080p. Less is a speck."""
 
 _SAVE_EVERY_S = 10
 
@@ -55,6 +63,16 @@ class Reel:
     @property
     def settings(self) -> FlightEntry:
         return self.project.manifest.flights.get(self.key, FlightEntry())
+
+    def change(self, **settings: object) -> None:
+        self.project.manifest.flights[self.key] = structs.replace(self.settings, **settings)
+
+    @property
+    def span(self) -> range:
+        """The chosen frames, or all."""
+        every = range(len(self.footage))
+        first, last = self.settings.span or (0, len(every))
+        return every[first : last + 1] or every
 
     @property
     def entries(self) -> dict[int, ImageEntry]:
@@ -96,6 +114,20 @@ class Reel:
     def is_worked_on(self, entry: ImageEntry) -> bool:
         painted = entry.id in self.project.journal.corrections.paintings or bool(entry.frame and entry.frame.kept)
         return painted or bool(entry.truth or entry.done or entry.references)
+
+    def amendments(self, model: Model) -> Amendments:
+        corrections = self.project.journal.corrections
+        paintings = {index: corrections.painting(entry.id) for index, entry in self.entries.items()}
+        painted = {index: painting for index, painting in paintings.items() if painting.paints}
+        return Amendments(corrections.classes_over(model.card.legend), painted)
+
+    def segment(self, entry: ImageEntry, model: Model, runtime: Runtime, progress: Progress) -> tuple[str, Prediction]:
+        """A frame's map as Segment would make it, and its name. The entry itself is left as it is."""
+        with self.project.open_imagery(entry) as imagery:
+            run = ProjectRun(entry.id, imagery, model)
+            prediction = self.project.prediction(run.map_name, run.header(runtime))
+            run.run(runtime, prediction, progress, lambda _: None)
+        return run.map_name, prediction
 
     def shares_path(self, model: Model, flight: Flight | None) -> Path:
         """Differs whenever the shares would."""
@@ -152,7 +184,7 @@ def next_showing(shares: NDArray[np.float32], index: int, by: int = 1) -> int | 
 
     While the class is in view, that is its next appearance; if it never leaves the view, the very next frame.
     """
-    shown = (shares > 0)[index::by]
+    shown = (shares >= LEAST_SHARE)[index::by]
     appears = np.flatnonzero(shown[1:] & ~shown[:-1])
     found = appears if len(appears) else np.flatnonzero(shown[1:])
     return index + by * (int(found[0]) + 1) if len(found) else None

@@ -1,6 +1,6 @@
 """What a drone recorded about where it was and where it looked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,7 @@ class Telemetry:
     name: str
     fixes: list[Fix]
     skipped: int = 0
+    _columns: dict[str, NDArray[np.float64]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def of_photos(self) -> bool:
@@ -53,5 +54,11 @@ class Telemetry:
         note = f"Skipped {self.skipped:,} of {total:,} {kind} in {self.name} for lack of a usable position."
         return [note] * bool(self.skipped)
 
+    def has(self, name: str) -> bool:
+        return bool(np.isfinite(self.column(name)).any())
+
     def column(self, name: str) -> NDArray[np.float64]:
-        return np.array([getattr(fix, name) for fix in self.fixes], float)
+        """One field of every fix."""
+        if name not in self._columns:
+            self._columns[name] = np.array([getattr(fix, name) for fix in self.fixes], float)
+        return self._columns[name].copy()

@@ -4,10 +4,12 @@ import re
 from pathlib import Path
 
 from ..analysis.comparison import Comparison
+from ..analysis.scores import Scores
 from ..errors import OverflightError
 from ..imagery.grid import Grid
 from ..imagery.raster import images_in
 from ..maps.legend import Legend
+from ..maps.manifest import TruthEntry
 from ..maps.truth import TruthSource, open_truth
 from .footage import Footage
 from .network import Mask
@@ -37,6 +39,16 @@ class FrameTruth:
             raise OverflightError(
                 f"{folder} has no mask for these frames; name each like {footage.stem_of(indices[0])}.png."
             )
+
+    def scores(self) -> Scores:
+        if self.comparison is None:
+            raise OverflightError("None of the frames that have a mask can be read.")
+        return self.comparison.scores()
+
+    def entry(self, index: int) -> TruthEntry | None:
+        """For a project."""
+        path = self.masks.get(index)
+        return TruthEntry(str(path), legend=str(self.legend) if self.legend else None) if path else None
 
     def add(self, mask: Mask, legend: Legend) -> None:
         """Does nothing for a frame without truth."""

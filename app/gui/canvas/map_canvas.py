@@ -1,12 +1,12 @@
 """The map. It draws whatever tiles are ready and never waits for one."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
 from math import ceil, floor, log2
 
 import shapely
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import QFocusEvent, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from ....engine.box import Box
@@ -21,9 +21,27 @@ _Request = tuple[Key, Box, Render]
 _GRIP_PX = 14
 
 
+@dataclass(frozen=True)
+class Live:
+    """A frame with its own overlay, shown in place of the layers.
+
+    One that is ``standing_in`` is the current image, and goes once that image's tiles are ready.
+    """
+
+    picture: QImage
+    overlay: QImage | None = None
+    standing_in: bool = False
+
+
 class MapCanvas(QWidget):
     hovered = Signal(object)
     """With the image position under the pointer, or None."""
+    pointed = Signal(object)
+    """With the image position of a right click that no tool had a use for."""
+    tapped = Signal()
+    """Space was pressed and let go without panning."""
+    interrupted = Signal()
+    """A tool was used on a frame that is not the current image."""
 
     def __init__(self, workspace: Workspace, stack: LayerStack) -> None:
         super().__init__()
@@ -33,8 +51,9 @@ class MapCanvas(QWidget):
         self.pointer: QPointF | None = None
         self.settled = False
         """Whether the last frame had every tile that it needed."""
+        self.live: Live | None = None
         self._swipe: float | None = None
-        self._peeking = self._space = self._fitted = False
+        self._peeking = self._space = self._tapping = self._fitted = False
         self._dragging: str | None = None
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -49,6 +68,10 @@ class MapCanvas(QWidget):
         self.tool = tool
         self.setCursor(tool.cursor)
         self.update()
+
+    def show_live(self, live: Live | None) -> None:
+        self.live = live
+        self._repaint_soon()
 
     def set_swipe(self, on: bool) -> None:
         self._swipe = 0.5 if on else None
@@ -84,7 +107,7 @@ class MapCanvas(QWidget):
     def _restore_view(self) -> None:
         self.tool.reset()
         self._dragging, sheet = None, self._workspace.sheet
-        self.viewport = None
+        self.viewport = self.live = None
         if sheet:
             view = self._workspace.entry.view
             viewport = Viewport(sheet.imagery.grid, self.size(), *(view or ()))
@@ -98,7 +121,7 @@ class MapCanvas(QWidget):
                 self.settled = True
                 return
             requests: list[_Request] = []
-            for layer in self._stack.layers:
+            for layer in self._stack.layers if self.live is None or self.live.standing_in else ():
                 settings = self._workspace.layer(layer.key)
                 if settings.visible and (layer.key == IMAGERY or not self._peeking):
                     painter.save()
@@ -109,6 +132,10 @@ class MapCanvas(QWidget):
                     painter.restore()
             self._stack.tiles.want(requests)
             self.settled = not requests
+            if self.live and self.live.standing_in and self.settled:
+                self.live = None
+            if self.live:
+                self._draw_live(painter, viewport, self.live)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for ring in shapely.get_rings(shapely.get_parts(self._workspace.area)):
                 draw_cased(painter, screen_path(list(ring.coords), viewport), dashed=True)
@@ -116,6 +143,24 @@ class MapCanvas(QWidget):
             if self._swipe is not None:
                 draw_swipe(painter, self._swipe * self.width(), self.height())
             draw_scale_and_north(painter, viewport)
+
+    def _draw_live(self, painter: QPainter, viewport: Viewport, live: Live) -> None:
+        whole = viewport.to_screen.mapRect(QRectF(0, 0, viewport.grid.width, viewport.grid.height))
+        # Photos in one sequence may differ in shape.
+        target = QRectF(QPointF(), QSizeF(live.picture.size()).scaled(whole.size(), Qt.AspectRatioMode.KeepAspectRatio))
+        target.moveCenter(whole.center())
+        settings = self._workspace.layer("prediction")
+        painter.save()
+        painter.fillRect(self.rect(), self.palette().dark())
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        if self._workspace.layer(IMAGERY).visible:
+            painter.drawImage(target, live.picture)
+        if live.overlay and settings.visible and not self._peeking:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
+            painter.setClipRect(0, 0, round((1 if self._swipe is None else self._swipe) * self.width()), self.height())
+            painter.setOpacity(settings.opacity)
+            painter.drawImage(target, live.overlay)
+        painter.restore()
 
     def _draw_layer(self, painter: QPainter, viewport: Viewport, layer: Layer) -> list[_Request]:
         """Returns the tiles that it still needs, from the middle outwards."""
@@ -164,13 +209,17 @@ class MapCanvas(QWidget):
         self.pointer, button = event.position(), event.button()
         if self.viewport is None or self._dragging:
             return
+        self._tapping = False
         if button == Qt.MouseButton.RightButton:
-            self.tool.finish()
+            if not self.tool.finish():
+                self.pointed.emit(self.viewport.to_image(self.pointer))
         elif self._swipe is not None and abs(self.pointer.x() - self._swipe * self.width()) < _GRIP_PX:
             self._dragging = "swipe"
         elif button == Qt.MouseButton.MiddleButton or self._space or self.tool.pans:
             self._dragging = "map"
             self.setCursor(Qt.CursorShape.ClosedHandCursor)
+        elif self.live and not self.live.standing_in:
+            self.interrupted.emit()
         else:
             self._dragging = "tool"
             self.tool.press(self.viewport.to_image(self.pointer), self.viewport)
@@ -186,7 +235,7 @@ class MapCanvas(QWidget):
             self._swipe = min(max(self.pointer.x() / self.width(), 0), 1)
         elif self._dragging == "tool":
             self.tool.drag(self.viewport.to_image(self.pointer))
-        self.hovered.emit(self.viewport.to_image(self.pointer))
+        self.hovered.emit(None if self.live else self.viewport.to_image(self.pointer))
         if self._dragging or not self.tool.pans:
             self.update()
 
@@ -218,7 +267,7 @@ class MapCanvas(QWidget):
         key = Qt.Key(event.key())
         arrows = {Qt.Key.Key_Left: (1, 0), Qt.Key.Key_Right: (-1, 0), Qt.Key.Key_Up: (0, 1), Qt.Key.Key_Down: (0, -1)}
         if key == Qt.Key.Key_Space:
-            self._space = True
+            self._space, self._tapping = True, not event.isAutoRepeat()
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.tool.finish()
         elif key == Qt.Key.Key_Escape:
@@ -234,4 +283,6 @@ class MapCanvas(QWidget):
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
             self._space = False
+            if self._tapping:
+                self.tapped.emit()
         super().keyReleaseEvent(event)

@@ -8,14 +8,18 @@ from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QLineEdit, QPushButton, 
 from ....engine.imagery.raster import IMAGE_ENDINGS
 from ....engine.models.catalogue import MODEL_ENDINGS
 from ....engine.vectors.layer import VECTOR_ENDINGS
+from ....engine.video.footage import VIDEO_ENDINGS
 from ..home import settings
 
 
 def _filter(title: str, endings: tuple[str, ...]) -> str:
-    return f"{title} ({' '.join(f'*{ending}' for ending in endings)});;All files (*)"
+    # Cameras write their endings in capitals, and some file dialogs mind that.
+    return f"{title} ({' '.join(f'*{ending} *{ending.upper()}' for ending in endings)});;All files (*)"
 
 
-IMAGES = _filter("Images", IMAGE_ENDINGS)
+IMAGES = _filter("Images and videos", IMAGE_ENDINGS + VIDEO_ENDINGS)
+ORTHOPHOTOS = _filter("Images", IMAGE_ENDINGS)
+TELEMETRY = _filter("Telemetry", (".srt",))
 VECTORS = _filter("Vector layers", VECTOR_ENDINGS)
 LABELS = _filter("Rasters and vector layers", IMAGE_ENDINGS + VECTOR_ENDINGS)
 MODELS = _filter("Models", MODEL_ENDINGS)

@@ -11,6 +11,8 @@ from ....engine.imagery.raster import Imagery, images_in
 from ....engine.maps.manifest import TruthEntry, read_manifest
 from ....engine.maps.project import ENDING, MANIFEST, Project, project_folder
 from ....engine.sample.village import IMAGE_NAME, TRUTH_NAME, write_sample
+from ....engine.video.footage import is_video
+from ....engine.video.frame_imagery import FrameImagery
 from ..dialogs import files
 from ..home import home, remember_project, unnamed_projects
 from ..workspace import Workspace
@@ -21,7 +23,7 @@ class Opening:
         self._window, self._workspace = window, workspace
 
     def choose_images(self) -> None:
-        self.open(files.choose_several(self._window, "Open images", files.IMAGES))
+        self.open(files.choose_several(self._window, "Open images or a video", files.IMAGES))
 
     def choose_folder(self) -> None:
         if folder := files.choose_folder(self._window, "Open a project, or a folder of images"):
@@ -52,13 +54,13 @@ class Opening:
             self._workspace.jobs.start("Drawing the sample", lambda _: write_sample(folder, overwrite=True), show)
 
     def save_as(self) -> None:
-        suggested = Path(self._workspace.entry.name).with_suffix(ENDING).name
+        suggested = Path(self._workspace.entry.file_name).with_suffix(ENDING).name
         if path := files.choose_new(self._window, "Name the project", f"Overflight project (*{ENDING})", suggested):
             self._workspace.attempt(lambda: self._move(path))
 
     def relink(self) -> None:
         workspace, entry = self._workspace, self._workspace.entry
-        path = files.choose(self._window, f"Where is {entry.name} now?", files.IMAGES)
+        path = files.choose(self._window, f"Where is {entry.file_name} now?", files.IMAGES)
         if path and workspace.attempt(lambda: workspace.project.relink(entry, path)):
             workspace.project_changed.emit()
             workspace.show_image(workspace.project.manifest.current)
@@ -74,10 +76,15 @@ class Opening:
     def _open(self, paths: list[Path], truth: Path | None) -> None:
         folder, images = project_folder(paths[0]), []
         if folder is None:
-            images = [image.absolute() for path in paths for image in (images_in(path) if path.is_dir() else [path])]
+            images = [file.absolute() for path in paths for file in (_files_in(path) if path.is_dir() else [path])]
+            subtitles = [path for path in images if path.suffix.lower() == ".srt"]
+            if subtitles == images != []:
+                raise OverflightError(f"{paths[0].name} is telemetry; open its video, and it is read along with it.")
+            images = [path for path in images if path not in subtitles]
             if not images:
                 raise OverflightError(f"{paths[0]} holds no images and is not a project.")
-            Imagery(images[0]).close()
+            first = images[0]
+            (FrameImagery(first, first.name, None, None) if is_video(first) else Imagery(first)).close()
             folder = _unnamed_project_of(images)
         if folder and self._workspace.is_open and folder.resolve() == self._workspace.project.folder:
             return
@@ -105,12 +112,17 @@ class Opening:
             shutil.rmtree(before.folder, ignore_errors=True)
 
 
+def _files_in(folder: Path) -> list[Path]:
+    return images_in(folder) + sorted(path for path in folder.iterdir() if is_video(path) and path.name[0] != ".")
+
+
 def _unnamed_project_of(images: list[Path]) -> Path | None:
     """One that holds these images, and whose image is still the one that the work was done on."""
     wanted = set(map(str, images))
     for path in sorted(unnamed_projects().glob(f"*/{MANIFEST}"), key=lambda file: -file.stat().st_mtime):
         try:
-            entries = read_manifest(path).images
+            # A fused map lies inside the project, and is not among what the user opens.
+            entries = [each for each in read_manifest(path).images if not Path(each.path).is_relative_to(path.parent)]
         except OverflightError:
             continue
         if {entry.path for entry in entries} == wanted and all(entry.unchanged for entry in entries):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from threading import Lock
 from typing import Literal
 
 from PySide6.QtCore import QObject, Signal
@@ -13,6 +14,7 @@ from ....engine.downloads import download_question, download_weights
 from ....engine.errors import Cancelled, OverflightError
 from ....engine.maps.manifest import ImageEntry
 from ....engine.maps.prediction import Prediction
+from ....engine.models.model import Model
 from ....engine.runtimes.choice import Device, open_runtime
 from ....engine.runtimes.runtime import Runtime
 from ....engine.segmentation.project_run import ProjectRun
@@ -38,14 +40,21 @@ class _Ready:
 
 class Segmenting(QObject):
     runtime_chosen = Signal(str)
+    clip_wanted = Signal()
+    """Segment was asked for on a video, whose frames are the player's to segment."""
 
     def __init__(self, window: QWidget, workspace: Workspace, canvas: MapCanvas) -> None:
         super().__init__(window)
         self._window, self._workspace, self._canvas = window, workspace, canvas
         self.device: Device = "auto"
-        self._open_runtime = lru_cache(1)(open_runtime)
+        self._open_runtime, self._lock = lru_cache(1)(open_runtime), Lock()
         self._queue: list[ImageEntry] = []
         self._failures: list[str] = []
+
+    def runtime(self, model: Model) -> Runtime:
+        """Slow the first time for each model, so call it from a job."""
+        with self._lock:
+            return self._open_runtime(model, self.device)
 
     def start(self, scope: Scope = "image") -> None:
         workspace, model = self._workspace, self._workspace.model
@@ -60,6 +69,10 @@ class Segmenting(QObject):
             )
             ask(self._window, download_question(model.card.name, backbone), "Download", download)
             return
+        if workspace.entry.frame and scope != "project":
+            workspace.show_layer("prediction")
+            self.clip_wanted.emit()
+            return
         others = [
             entry for entry in workspace.project.manifest.images if entry is not workspace.entry and not entry.done
         ]
@@ -68,7 +81,7 @@ class Segmenting(QObject):
 
     def _prepare(self, entry: ImageEntry, scope: Scope, then: Callable[[_Ready], None]) -> None:
         workspace, viewport = self._workspace, self._canvas.viewport
-        project, model, device = workspace.project, workspace.model, self.device
+        project, model = workspace.project, workspace.model
         view = viewport.box if viewport and entry is workspace.entry else None
         area, images = workspace.area if scope == "area" else None, 1 + len(self._queue) if then == self._confirm else 0
 
@@ -84,7 +97,7 @@ class Segmenting(QObject):
                     only_view=scope == "view",
                     area=area,
                 )
-            runtime = self._open_runtime(model, device)
+            runtime = self.runtime(model)
             job.progress(0)
             prediction = project.prediction(run.map_name, run.header(runtime))
             return _Ready(entry, run, runtime, prediction, run.expected_seconds(runtime, prediction, images))

@@ -8,7 +8,9 @@ from PySide6.QtGui import QIcon, QImage, QPainter, QPixmap
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from ....engine.imagery.overview import thumbnail
+from ....engine.imagery.raster import Imagery
 from ....engine.maps.manifest import ImageEntry
+from ....engine.video.frame_imagery import FrameImagery
 from ..canvas.tiles import to_image
 from ..jobs import Job
 from ..theme import icon
@@ -38,7 +40,7 @@ class Filmstrip(QListWidget):
         self._soon.timeout.connect(self._fetch_visible)
         self.horizontalScrollBar().valueChanged.connect(lambda: self._soon.start())
         self.horizontalScrollBar().rangeChanged.connect(lambda: self._soon.start())
-        self.currentRowChanged.connect(workspace.show_image)
+        self.currentRowChanged.connect(self._show)
         workspace.project_changed.connect(self._list_images)
         workspace.image_changed.connect(self._refresh)
         workspace.saved.connect(self._refresh)
@@ -46,7 +48,13 @@ class Filmstrip(QListWidget):
 
     @property
     def _entries(self) -> list[ImageEntry]:
-        return self._workspace.project.manifest.images if self._workspace.is_open else []
+        """A video is listed once, by its first entry."""
+        images = self._workspace.project.manifest.images if self._workspace.is_open else []
+        firsts = {entry.path: entry for entry in reversed(images)}
+        return [entry for entry in images if firsts[entry.path] is entry]
+
+    def _show(self, row: int) -> None:
+        self._workspace.show_image(self._workspace.project.manifest.images.index(self._entries[row]))
 
     def _list_images(self) -> None:
         if self._job:
@@ -57,22 +65,26 @@ class Filmstrip(QListWidget):
         with QSignalBlocker(self):
             self.clear()
             for entry in self._entries:
-                QListWidgetItem(entry.name, self).setSizeHint(self.gridSize() - QSize(4, 2))
+                QListWidgetItem(entry.file_name, self).setSizeHint(self.gridSize() - QSize(4, 2))
         self.setVisible(len(self._entries) > 1)
         self._refresh()
 
     def _refresh(self) -> None:
-        if len(self._entries) < 2 or len(self._entries) != self.count():
+        entries = self._entries
+        if len(entries) != self.count():
+            self._list_images()
+        if len(entries) < 2:
             return
-        for row, entry in enumerate(self._entries):
-            state = (self._workspace.project.status(entry), entry.id in self._thumbnails)
+        for row, entry in enumerate(entries):
+            state = (self._workspace.project.status(entry), entry.path in self._thumbnails)
             if self._drawn.get(row) != state:
                 self._drawn[row] = state
-                self.item(row).setIcon(self._icon(self._thumbnails.get(entry.id), state[0]))
-                self.item(row).setToolTip(plain_tip(f"{entry.name}: {state[0]}"))
-        if self.currentRow() != self._workspace.project.manifest.current:
+                self.item(row).setIcon(self._icon(self._thumbnails.get(entry.path), state[0]))
+                self.item(row).setToolTip(plain_tip(f"{entry.file_name}: {state[0]}"))
+        current = [entry.path for entry in entries].index(self._workspace.entry.path)
+        if self.currentRow() != current:
             with QSignalBlocker(self):
-                self.setCurrentRow(self._workspace.project.manifest.current)
+                self.setCurrentRow(current)
             self.viewport().update()
         self._soon.start()
 
@@ -100,14 +112,19 @@ class Filmstrip(QListWidget):
         wanted = (
             entry
             for row, entry in enumerate(self._entries[: self.count()])
-            if entry.id not in self._thumbnails
+            if entry.path not in self._thumbnails
             and self.visualItemRect(self.item(row)).intersects(self.viewport().rect())
         )
         if self._job is None and self.isVisible() and (entry := next(wanted, None)):
             store = partial(self._store, entry)
-            work = partial(thumbnail, Path(entry.path), entry.bands, 2 * _SIZE.width())
-            self._job = self._workspace.jobs.start(None, lambda _: to_image(work()), store, lambda _: store(None))
+            self._job = self._workspace.jobs.start(None, lambda _: _thumbnail(entry), store, lambda _: store(None))
 
     def _store(self, entry: ImageEntry, picture: QImage | None) -> None:
-        self._thumbnails[entry.id], self._job = picture, None
+        self._thumbnails[entry.path], self._job = picture, None
         self._refresh()
+
+
+def _thumbnail(entry: ImageEntry) -> QImage:
+    path = Path(entry.path)
+    with FrameImagery(path, entry.name, None, None) if entry.frame else Imagery(path, bands=entry.bands) as imagery:
+        return to_image(thumbnail(imagery, 2 * _SIZE.width()))

@@ -32,7 +32,7 @@ class WelcomePage(QWidget):
         logo.setPixmap(QApplication.windowIcon().pixmap(72, 72))
         title.setStyleSheet("font-size: 26pt; font-weight: 600;")
         self.open, self.sample = (
-            configured(QPushButton("Open images…"), objectName="primary"),
+            configured(QPushButton("Open images or video…"), objectName="primary"),
             QPushButton("Try the sample"),
         )
         self.sample.setStyleSheet("padding: 7px 16px;")
@@ -46,7 +46,9 @@ class WelcomePage(QWidget):
         inside = QVBoxLayout(target)
         inside.setContentsMargins(24, 30, 24, 30)
         inside.setSpacing(16)
-        inside.addWidget(plain_label("Drop an orthophoto, a folder of photos or a project here"), alignment=_CENTRE)
+        inside.addWidget(
+            plain_label("Drop an orthophoto, a video, a folder of photos or a project here"), alignment=_CENTRE
+        )
         inside.addLayout(buttons)
         self._heading, self.recent = (
             plain_label("Recent projects", faint=True),

@@ -77,4 +77,6 @@ def test_a_slow_network_costs_overlays_and_never_gives_a_frame_the_wrong_one(toy
     shown = {frame.index: mask for frame, mask in play(filmed(shots), 0, network, 256, lambda: None)}
     assert list(shown) == sorted(shown) and 35 in shown and shown[0] is not None
     assert None in shown.values()
-    assert all(np.mean((each.classes != shots[at][1]) & (each.classes != 255)) < 0.1 for at, each in shown.items() if each)
+    assert all(
+        np.mean((each.classes != shots[at][1]) & (each.classes != 255)) < 0.1 for at, each in shown.items() if each
+    )
