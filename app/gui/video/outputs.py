@@ -124,7 +124,9 @@ class Outputs:
             from ....engine.video.job import VideoJob, VideoOptions
 
             telemetry = Path(settings.telemetry) if flight and settings.telemetry else None
-            options = VideoOptions(telemetry, settings.placement, footage.seconds(span.start), footage.seconds(span.stop))
+            options = VideoOptions(
+                telemetry, settings.placement, footage.seconds(span.start), footage.seconds(span.stop)
+            )
             planned = VideoJob(footage, model, [chosen[0]], options, overwrite=chosen[1])
             frames = planned.run(networks().runtime, job.progress, amendments).frames
             return " ".join([f"Wrote {chosen[0]}, with {counted(frames, 'frame')}.", *footage.notes])
