@@ -12,7 +12,7 @@ from .errors import OverflightError
 from .maps.legend import Legend
 from .maps.opening import open_map, open_sheet
 from .maps.sheet import CorrectedMap, Sheet
-from .maps.source import MapSource
+from .maps.source import APPROXIMATE, MODEL_CARD, MapSource
 from .maps.writer import write_class_map
 from .outputs import check_output, scratch_beside, staged
 from .progress import Progress, stage, unreported
@@ -20,21 +20,28 @@ from .vectors.options import PolygonOptions
 
 RASTER_ENDINGS = (".tif", ".tiff")
 POLYGON_ENDINGS = (".gpkg", ".shp", ".geojson", ".fgb")
-_COPIED_TAGS = ("MODEL", "RUNTIME", "WORKING_RESOLUTION_CM")
+FIGURE_ENDINGS = (".csv", ".xlsx", ".html")
+"""A table of the classes' areas, or a report of them."""
+OUTPUT_ENDINGS = RASTER_ENDINGS + POLYGON_ENDINGS + FIGURE_ENDINGS
+_COPIED_TAGS = ("MODEL", MODEL_CARD, "RUNTIME", "WORKING_RESOLUTION_CM", APPROXIMATE)
 
 
 def is_raster(path: Path) -> bool:
     return path.suffix.lower() in RASTER_ENDINGS
 
 
+def is_polygons(path: Path) -> bool:
+    return path.suffix.lower() in POLYGON_ENDINGS
+
+
 def check_outputs(outputs: Sequence[Path], *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
     if not outputs:
         raise OverflightError("Name at least one file to write.")
     for path in outputs:
-        if path.suffix.lower() not in RASTER_ENDINGS + POLYGON_ENDINGS:
+        if path.suffix.lower() not in OUTPUT_ENDINGS:
             raise OverflightError(
-                f"The ending of {path.name} picks no format; use .tif for a class map, or "
-                f"{', '.join(POLYGON_ENDINGS)} for polygons."
+                f"The ending of {path.name} picks no format; use .tif for a class map, "
+                f"{', '.join(POLYGON_ENDINGS)} for polygons, .csv or .xlsx for a table of areas, or .html for a report."
             )
         check_output(path, overwrite=overwrite, inputs=inputs)
     if len({path.resolve() for path in outputs}) < len(outputs):
@@ -94,12 +101,28 @@ def _write(
     check_options(options, source.legend, outputs)
     check_outputs(outputs, overwrite=overwrite, inputs=source.files)
     rasters = [path for path in outputs if is_raster(path)]
-    vectors = [path for path in outputs if not is_raster(path)]
-    share = 1 - 0.3 * bool(rasters) if vectors else 0
-    count = _write_polygons(source, vectors, options, overwrite, stage(progress, 0, share)) if vectors else None
+    vectors = [path for path in outputs if is_polygons(path)]
+    figures = [path for path in outputs if path.suffix.lower() in FIGURE_ENDINGS]
+    work = 2 * bool(vectors) + bool(figures) + bool(rasters)
+    traced, counted = 2 * bool(vectors) / work, 1 - bool(rasters) / work
+    count = _write_polygons(source, vectors, options, overwrite, stage(progress, 0, traced)) if vectors else None
+    if figures:
+        _write_figures(source, figures, options, overwrite, stage(progress, traced, counted))
     for path in rasters:
-        _write_raster(source, path, overwrite, stage(progress, share, 1))
+        _write_raster(source, path, overwrite, stage(progress, counted, 1))
     return count
+
+
+def _write_figures(
+    class_map: MapSource, outputs: list[Path], options: PolygonOptions, overwrite: bool, progress: Progress
+) -> None:
+    from .analysis.areas import measure_areas
+    from .analysis.delivery import deliver
+    from .analysis.settings import AreaSettings
+    from .analysis.survey import Survey
+
+    result = measure_areas(Survey(class_map, []), AreaSettings(min_area_m2=options.min_area_m2), progress)
+    deliver(result, outputs, overwrite=overwrite)
 
 
 def _write_polygons(
@@ -114,7 +137,8 @@ def _write_polygons(
         package = next((draft for draft in drafts if draft.suffix.lower() == ".gpkg"), None)
         package = package or stack.enter_context(scratch_beside(outputs[0])) / "polygons.gpkg"
         with closing(trace_polygons(class_map, options, stage(progress, 0, 0.9))) as features:
-            count = write_geopackage(package, features, class_map.legend, class_map.grid, options)
+            caveat = class_map.tags.get(APPROXIMATE, "")
+            count = write_geopackage(package, features, class_map.legend, class_map.grid, options, caveat)
         for draft in drafts:
             if draft.suffix.lower() == ".gpkg" and draft != package:
                 shutil.copyfile(package, draft)

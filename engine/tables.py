@@ -16,7 +16,7 @@ from .outputs import staged
 
 TABLE_ENDINGS = (".csv", ".xlsx")
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
-_FORMULA_STARTS = ("=", "+", "-", "@")
+FORMULA_STARTS = ("=", "+", "-", "@")
 
 Cell = str | int | float | bool | None
 """``None`` and NaN are written as an empty cell. numpy's scalars serve too."""
@@ -59,7 +59,7 @@ def _plain(cell: Any) -> Cell:
 
 def _defused(cell: Cell) -> Cell:
     """A spreadsheet runs a CSV cell that starts like a formula, quoted or not, unless an apostrophe comes first."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS) else cell
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell
 
 
 def _write_csv(path: Path, table: Table) -> None:

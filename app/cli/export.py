@@ -19,7 +19,7 @@ def export(
     image: options.Image = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write a class map as polygons."""
+    """Write a class map as polygons, a table of areas or a report."""
     from ...engine.export import export_map
 
     polygons = options.polygon_options(simplify, min_area, classes, square)
@@ -29,7 +29,7 @@ def export(
 
 
 def report_written(paths: list[Path], polygons: int | None) -> None:
-    from ...engine.export import is_raster
+    from ...engine.export import is_polygons
 
     for path in paths:
-        echo(f"Wrote {path}" + ("" if is_raster(path) else f" ({polygons:,} polygon{'s' * (polygons != 1)})"))
+        echo(f"Wrote {path}" + (f" ({polygons:,} polygon{'s' * (polygons != 1)})" if is_polygons(path) else ""))

@@ -9,7 +9,12 @@ from ...engine.vectors.options import PolygonOptions
 
 Outputs = Annotated[
     list[Path],
-    Option("--output", "-o", help=".tif for a class map; .gpkg, .shp, .geojson or .fgb for polygons. May repeat."),
+    Option(
+        "--output",
+        "-o",
+        help=".tif for a class map; .gpkg, .shp, .geojson or .fgb for polygons; .csv or .xlsx for a table of areas; "
+        ".html for a report. May repeat.",
+    ),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where the network runs.", case_sensitive=False)]

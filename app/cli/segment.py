@@ -27,7 +27,7 @@ def segment(
     square: options.Square = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Segment imagery into a class map or polygons."""
+    """Segment imagery into a class map, polygons, a table of areas or a report."""
     from ...engine.export import check_outputs
     from ...engine.imagery.raster import Imagery
     from ...engine.runtimes.choice import open_runtime

@@ -15,6 +15,7 @@ from ..box import Box
 
 if TYPE_CHECKING:
     from pyproj import Transformer
+    from shapely import Geometry
 
 _EQUATOR_RADIUS_M = 6_378_137.0
 _ECCENTRICITY_SQUARED = 0.00669437999014
@@ -60,6 +61,14 @@ class Grid:
         """Least x, least y, greatest x and greatest y, however the grid is turned."""
         x, y = self.transform @ (np.array([0, self.width, self.width, 0]), np.array([0, 0, self.height, self.height]))
         return x.min(), y.min(), x.max(), y.max()
+
+    @property
+    def outline(self) -> "Geometry":
+        """In the grid's CRS."""
+        import shapely
+
+        corners = [(0, 0), (self.width, 0), (self.width, self.height), (0, self.height)]
+        return shapely.Polygon([self.transform @ corner for corner in corners])
 
     def box_under(self, other: "Grid") -> Box:
         """The pixels of this grid, continued past its edges, that ``other`` lies on."""

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from math import ceil
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -18,9 +17,9 @@ from ..errors import OverflightError
 from ..imagery.bands import has_mask_band
 from ..imagery.files import RasterFile
 from ..imagery.grid import Grid
-from ..imagery.warping import warp
 from ..outputs import confidence_path, edited_path
 from .legend import MOST_CLASSES, NO_DATA, Legend, MapClass, default_colour, hex_colour
+from .resampling import resample
 
 # How far, in RGB, lossy compression may have moved a mask's colour.
 _COLOUR_TOLERANCE = 20
@@ -89,20 +88,7 @@ class ClassMap(RasterFile):
 
     def read_on(self, grid: Grid) -> NDArray[np.uint8]:
         """The class under the centre of each pixel of any grid. Memory grows with that grid alone."""
-        result = np.full(grid.box.shape, NO_DATA, np.uint8)
-        needed = self.grid.box_under(grid)
-        box = needed.grown(1) & self.grid.box
-        if box.empty:
-            return result
-        if self.grid.part(needed).same_as(grid):
-            inside = needed & self.grid.box
-            if not inside.empty:
-                result[inside.within(needed)] = self.read(inside)
-            return result
-        thinning = max(1, min(needed.width // grid.width, needed.height // grid.height) // 4)
-        shape = ceil(box.height / thinning), ceil(box.width / thinning)
-        thinned = self.grid.part(box).coarsened(box.width / shape[1], box.height / shape[0])
-        return warp(self.read(box, shape), thinned, grid, NO_DATA)
+        return resample(self.read, self.grid, grid)
 
     def _beside(self, path: Path) -> RasterFile | None:
         if not path.is_file():

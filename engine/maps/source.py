@@ -10,6 +10,11 @@ from ..box import Box
 from ..imagery.grid import Grid
 from .legend import Legend
 
+APPROXIMATE = "APPROXIMATE"
+"""The tag of a map whose positions and areas are only approximate. It holds the reason, as one sentence."""
+MODEL_CARD = "MODEL_CARD"
+"""The tag that holds the card of the model that made a map, as JSON."""
+
 
 class MapSource(Protocol):
     grid: Grid

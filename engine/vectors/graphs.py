@@ -2,13 +2,15 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csgraph, csr_array
 
 Indices = NDArray[np.intp]
 
 
 def components(count: int, first: Indices, second: Indices) -> tuple[int, Indices]:
     """How many groups the links join ``count`` items into, and each item's group."""
+    # SciPy takes a while to load, and the window needs ``spans`` alone.
+    from scipy.sparse import csgraph, csr_array
+
     links = csr_array((np.ones(len(first), bool), (first, second)), (count, count))
     found, groups = csgraph.connected_components(links, directed=False)
     return found, groups.astype(np.intp)
@@ -19,6 +21,8 @@ def follow(successors: Indices) -> tuple[Indices, Indices]:
 
     Returns the items in that order, and where each path starts among them. A cycle starts at its lowest item.
     """
+    from scipy.sparse import csgraph, csr_array
+
     count, items = len(successors), np.arange(len(successors))
     linked = successors >= 0
     paths, path = components(count, items[linked], successors[linked])

@@ -72,7 +72,7 @@ def trace_polygons(
             class_map.read(box),
             class_map.read_confidence(box),
             class_map.read_edited(box),
-            _least_pixels(class_map, options, box),
+            least_pixels(class_map, options, box),
         )
 
     def second_pass(strip: _Strip) -> NDArray[np.void]:
@@ -112,7 +112,8 @@ def _tolerance_px(class_map: MapSource, options: PolygonOptions) -> float:
     return options.simplify_m / across
 
 
-def _least_pixels(class_map: MapSource, options: PolygonOptions, box: Box) -> NDArray[np.float64]:
+def least_pixels(class_map: MapSource, options: PolygonOptions, box: Box) -> NDArray[np.float64]:
+    """For each class, the size under which a region in this strip is a speck."""
     grid = class_map.grid
     pixel_area = float(grid.pixel_area_m2(box.width / 2, box.top + box.height / 2)) if grid.crs else 1
     least = np.zeros(256)

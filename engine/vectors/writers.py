@@ -2,14 +2,17 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyogrio
 import shapely
+from numpy.typing import NDArray
 from pyogrio.errors import DataLayerError, DataSourceError
+from rasterio.crs import CRS
 
 from ..errors import OverflightError
 from ..imagery.grid import Grid
@@ -27,13 +30,13 @@ _MOST_SHAPEFILE_BYTES = 2**31
 
 
 def write_geopackage(
-    path: Path, features: Iterable[Features], legend: Legend, grid: Grid, options: PolygonOptions
+    path: Path, features: Iterable[Features], legend: Legend, grid: Grid, options: PolygonOptions, caveat: str = ""
 ) -> int:
-    """Returns the number of features in its first layer."""
+    """Returns the number of features in its first layer. A ``caveat`` becomes a field of every feature."""
     layer, count = _layer_name(path), 0
     layers = [layer, *[f"{layer} squared"] * bool(options.square)]
     for batch in _batches(features):
-        _append(path, layer, batch, legend, grid)
+        _append(path, layer, batch, legend, grid, caveat)
         if options.square:
             _append(
                 path,
@@ -41,27 +44,68 @@ def write_geopackage(
                 squared(batch.where(batch.classes == legend.position(options.square)), grid),
                 legend,
                 grid,
+                caveat,
             )
         count += len(batch.classes)
-    style = {
-        "f_table_catalog": "",
-        "f_table_schema": "",
-        "f_geometry_column": "geom",
-        "styleName": "classes",
-        "styleQML": categorised_style(legend),
-    }
-    columns = {name: np.array([text] * len(layers), object) for name, text in style.items()}
-    columns |= {
-        "f_table_name": np.array(layers, object),
-        "useAsDefault": np.ones(len(layers), bool),
-        "update_time": np.zeros(len(layers), "datetime64[ms]"),
-    }
-    with _writing(path):
-        pyogrio.raw.write(path, None, list(columns.values()), list(columns), layer="layer_styles", driver="GPKG")
+    style = categorised_style("class_id", [(str(each.value), each.name, each.colour) for each in legend])
+    write_styles(path, dict.fromkeys(layers, style))
     return count
 
 
-def _append(path: Path, layer: str, batch: Features, legend: Legend, grid: Grid) -> None:
+def write_styles(path: Path, styles: Mapping[str, str]) -> None:
+    """The style that QGIS opens each layer of a GeoPackage with."""
+    same = {"f_table_catalog": "", "f_table_schema": "", "f_geometry_column": "geom", "styleName": "classes"}
+    columns = {name: np.array([text] * len(styles), object) for name, text in same.items()}
+    columns |= {
+        "styleQML": np.array(list(styles.values()), object),
+        "f_table_name": np.array(list(styles), object),
+        "useAsDefault": np.ones(len(styles), bool),
+        "update_time": np.zeros(len(styles), "datetime64[ms]"),
+    }
+    write_layer(path, "layer_styles", None, columns, None)
+
+
+def write_layer(
+    path: Path,
+    layer: str,
+    shapes: NDArray[np.object_] | None,
+    fields: Mapping[str, NDArray[Any]],
+    crs: CRS | None,
+    kind: str | None = None,
+) -> None:
+    """Adds to a GeoPackage. Without ``shapes``, the layer is a plain table; ``kind`` is their type, if it is known."""
+    if shapes is not None and kind is None:
+        kinds = {shapes[at].geom_type for at in np.unique(shapely.get_type_id(shapes), return_index=True)[1]}
+        kind = max(kinds, key=len) if len({each.removeprefix("Multi") for each in kinds}) == 1 else "Unknown"
+    columns, gaps = zip(*map(_typed, fields.values()), strict=True)
+    with _writing(path):
+        pyogrio.raw.write(
+            path,
+            None if shapes is None else shapely.to_wkb(shapes),
+            columns,
+            list(fields),
+            gaps,
+            layer=layer,
+            driver="GPKG",
+            geometry_type=kind,
+            promote_to_multi=bool(kind and kind.startswith("Multi")),
+            crs=crs.to_wkt() if crs and kind else None,
+            append=path.exists() and layer in pyogrio.list_layers(path)[:, 0],
+            # QGIS 3.28 and ArcGIS warn about later versions.
+            dataset_options={"VERSION": "1.2"},
+        )
+
+
+def _typed(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    """Whole numbers with gaps are held as objects, which would be written as text."""
+    first = next((value for value in column if value is not None), None) if column.dtype == object else None
+    if not isinstance(first, int):
+        return column, None
+    gaps = np.array([value is None for value in column])
+    return np.where(gaps, 0, column).astype(type(first)), gaps
+
+
+def _append(path: Path, layer: str, batch: Features, legend: Legend, grid: Grid, caveat: str) -> None:
     fields = {
         "class": np.array(legend.names, object)[batch.classes],
         "class_id": np.array([each.value for each in legend], np.int32)[batch.classes],
@@ -69,20 +113,9 @@ def _append(path: Path, layer: str, batch: Features, legend: Legend, grid: Grid)
         "confidence": batch.confidence.round(3),
         "edited": batch.edited,
     }
-    with _writing(path):
-        pyogrio.raw.write(
-            path,
-            shapely.to_wkb(batch.polygons),
-            list(fields.values()),
-            list(fields),
-            layer=layer,
-            driver="GPKG",
-            geometry_type="Polygon",
-            crs=grid.crs.to_wkt() if grid.crs else None,
-            append=path.exists() and layer in pyogrio.list_layers(path)[:, 0],
-            # QGIS 3.28 and ArcGIS warn about later versions.
-            dataset_options={"VERSION": "1.2"},
-        )
+    if caveat:
+        fields["caveat"] = np.full(len(batch.classes), caveat, object)
+    write_layer(path, layer, batch.polygons, fields, grid.crs, "Polygon")
 
 
 def convert(geopackage: Path, path: Path, grid: Grid) -> None:
@@ -96,7 +129,7 @@ def convert(geopackage: Path, path: Path, grid: Grid) -> None:
             layer=_layer_name(path),
             driver=driver,
             geometry_name=meta["geometry_name"],
-            geometry_type="Polygon",
+            geometry_type=meta["geometry_type"],
             crs=meta["crs"] if grid.crs else None,
             encoding="UTF-8",
             layer_options=options,
