@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 
 from ....engine.box import Box
 from ....engine.errors import OverflightError
-from ....engine.export import RASTER_ENDINGS, SheetExport
+from ....engine.export import POLYGON_ENDINGS, RASTER_ENDINGS, SheetExport
 from ....engine.maps.sheet import Sheet
 from ....engine.outputs import OutputExists, check_output
 from ....engine.vectors.options import PolygonOptions
@@ -37,6 +37,8 @@ _FORMATS = {
     ".geojson": "Polygons: GeoJSON",
     ".fgb": "Polygons: FlatGeobuf",
     ".tif": "Class map: GeoTIFF",
+    ".csv": "Table of areas: CSV",
+    ".xlsx": "Table of areas: Excel",
 }
 
 
@@ -145,12 +147,13 @@ class ExportDialog(FormDialog):
 
     def _refresh(self) -> None:
         ending, export = self.format.currentData(), self._export()
-        polygons = ending not in RASTER_ENDINGS
-        for widget in (self.classes, self.simplify, self.min_area):
+        polygons = ending in POLYGON_ENDINGS
+        for widget in (self.classes, self.simplify):
             widget.setEnabled(polygons)
+        self.min_area.setEnabled(ending not in RASTER_ENDINGS)
         for control in (self.square, self.square_class):
             control.setEnabled(ending == ".gpkg")
-        self.ok.setEnabled(export.options.classes != [])
+        self.ok.setEnabled(export.options.classes != [] or not polygons)
         self.preview.show_export(export)
 
     def _browse(self) -> Path | None:
