@@ -92,6 +92,15 @@ class ImageEntry(Struct):
         return frame_stem(Path(self.file_name).stem, self.frame.index) if self.frame else self.file_name
 
     @property
+    def fused(self) -> bool:
+        """Whether its map is the vote of a flight's frames."""
+        return self.map == self.fused_map
+
+    @property
+    def fused_map(self) -> str:
+        return f"{self.id}-fused.sqlite"
+
+    @property
     def file_name(self) -> str:
         return self.path.replace("\\", "/").rpartition("/")[2]
 

@@ -46,7 +46,6 @@ class Project:
         self.manifest = read_manifest(self.folder / MANIFEST)
         self._lock = _take_lock(self.folder) if writing else None
         self._predictions: dict[str, Prediction] = {}
-        self._forgotten: set[str] = set()
         try:
             self.journal = Journal(self.folder / "corrections.sqlite")
         except OverflightError:
@@ -70,11 +69,10 @@ class Project:
         self.journal.close()
         for prediction in self._predictions.values():
             prediction.close()
-        gone = self._forgotten - {entry.id for entry in self.manifest.images}
-        for path in self.folder.glob("maps/*.sqlite") if gone else ():
-            if path.name.rpartition("-")[0] in gone:
+        if self._lock:
+            for name in self._of_dropped_frames([path.name for path in self.folder.glob("maps/*.sqlite")]):
                 with suppress(OSError):
-                    path.unlink()
+                    (self.folder / "maps" / name).unlink()
         self._release()
 
     def save(self) -> None:
@@ -155,12 +153,16 @@ class Project:
             self._predictions[name] = Prediction(self.folder / "maps" / name, header)
         return self._predictions[name]
 
-    def forget_maps(self, entry: ImageEntry) -> None:
-        """Of an entry that has left the project. Others may still be reading them, so they are deleted on closing."""
-        self._predictions = {
-            name: each for name, each in self._predictions.copy().items() if name.rpartition("-")[0] != entry.id
-        }
-        self._forgotten.add(entry.id)
+    def release_maps(self) -> None:
+        """Of frames that have left the project. Jobs may still be reading them, so they are deleted on closing."""
+        for name in self._of_dropped_frames(list(self._predictions)):
+            del self._predictions[name]
+
+    def _of_dropped_frames(self, names: list[str]) -> list[str]:
+        """A frame's map is called CLIP-FRAME-SETTINGS.sqlite."""
+        ids = {entry.id for entry in self.manifest.images}
+        clips = {entry.frame.clip for entry in self.manifest.images if entry.frame}
+        return [name for name in names if name.partition("-")[0] in clips and name.rpartition("-")[0] not in ids]
 
     def _release(self) -> None:
         if self._lock:

@@ -36,6 +36,11 @@ class Segmentation:
         doubts, roles = [self.scale.note] if self.scale.note else [], self.imagery.roles
         if len(set(roles.shown)) == 1 and roles.palette is None and self.model.bands == 3:
             doubts.append(f"{self.imagery.path.name} has no colour, which the model relies on, so expect a poor map.")
+        if "APPROXIMATE" in self.imagery.tags:
+            doubts.append(
+                f"{self.imagery.path.name} is a mosaic of frames; fusing the frames gives a better map than "
+                "segmenting it does."
+            )
         return doubts
 
     def tags(self, runtime: Runtime) -> dict[str, str]:

@@ -61,6 +61,12 @@ class Flight:
         self._lenses = {fix.frame or 0: fix.lens for fix in telemetry.fixes if fix.lens}
         self._focal_mm = self._per_frame(telemetry.column("focal_mm"))
         self._has_lens = self._check_lens()
+        recorded_s, filmed_s = float(self._times[-1]), footage.seconds(len(footage))
+        if not telemetry.of_photos and recorded_s > filmed_s + _LONGEST_GAP_S:
+            self.assumed.append(
+                f"The telemetry lasts {recorded_s:.0f} s and the footage {filmed_s:.0f} s; they are taken to start "
+                "together, which is wrong if the video's start was trimmed."
+            )
         if self._rounded:
             self.assumed.append("The positions are recorded to 11 m only, so the map may be off by several metres.")
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..box import Box
 from ..errors import OverflightError
 from ..imagery.bands import BandRoles
-from ..imagery.files import file_stamp
+from ..imagery.files import file_stamp, require_file
 from ..imagery.grid import Grid
 from ..imagery.raster import Imagery, Pixels
 from .footage import Size
@@ -28,6 +28,7 @@ class FrameImagery(Imagery):
     """The frame with the timestamp ``stamp``; None is the first. Given its ``size``, it is decoded only when read."""
 
     def __init__(self, path: Path, name: str, stamp: int | None, size: Size | None) -> None:
+        require_file(path)
         self.path, self.name, self._stamp = path, name, stamp
         self.roles, self.tags = BandRoles((1, 2, 3), (), None, 255), {}
         self.is_photo, self.has_overviews, self.pixel_size_m = True, True, None

@@ -30,7 +30,7 @@ def fuse_into_project(
     stem = reel.footage.files[0].stem if len(reel.footage.files) == 1 else reel.footage.name
     names = (folder / "fused" / f"{stem} map{f' {number}' * (number > 1)}.tif" for number in count(1))
     entry = ImageEntry(str(next(path for path in names if not path.exists())))
-    entry.map = f"{entry.id}-fused.sqlite"
+    entry.map = entry.fused_map
 
     header = MapHeader(_with_classes(card, amendments.classes), 1, network.tags | APPROXIMATE)
     with scratch_beside(folder / "maps" / entry.map) as scratch, staged(Path(entry.path), overwrite=False) as draft:

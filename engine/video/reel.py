@@ -22,7 +22,6 @@ from ..runtimes.runtime import Runtime
 from ..segmentation.project_run import ProjectRun
 from ..segmentation.scale import LARGEST_FRAME_PX
 from .amending import Amendments
-from .flight import Flight
 from .footage import Footage
 from .network import FrameNetwork
 from .steady import steady_masks
@@ -57,7 +56,9 @@ class Reel:
 
         if entry.frame:
             return cls(project, entry.frame.clip, Clip(Path(entry.path), progress), [])
-        stills = [each for each in list(project.manifest.images) if not each.frame and _lacks_crs(each)] or [entry]
+        stills = [each for each in list(project.manifest.images) if not each.frame and _lacks_crs(each)]
+        if not stills:
+            raise OverflightError("The project's photos are no longer where they were; relink one of them.")
         return cls(project, PHOTOS, Stills([Path(each.path) for each in stills]), stills)
 
     @property
@@ -108,8 +109,7 @@ class Reel:
         idle = [each for each in entries if not self.is_worked_on(each) and each.frame]
         dropped = [each for each in idle if each is not manifest.images[manifest.current]][: len(entries) - 1]
         self._arrange([each for each in manifest.images if not any(each is other for other in dropped)])
-        for entry in dropped:
-            self.project.forget_maps(entry)
+        self.project.release_maps()
 
     def is_worked_on(self, entry: ImageEntry) -> bool:
         painted = entry.id in self.project.journal.corrections.paintings or bool(entry.frame and entry.frame.kept)
@@ -129,29 +129,22 @@ class Reel:
             run.run(runtime, prediction, progress, lambda _: None)
         return run.map_name, prediction
 
-    def shares_path(self, model: Model, flight: Flight | None) -> Path:
-        """Differs whenever the shares would."""
+    def shares_path(self, model: Model) -> Path:
         files = self.footage.files
-        ground = [flight.ground_m(index) for index in range(0, len(self.footage), 30)] if flight else None
-        scaled = model.card.resolution_cm and not model.card.frame_px
-        made_from = (model.digest, [path.name for path in files[1:]], file_stamp(files[0]), scaled and ground)
-        return (
-            self.project.folder
-            / "shares"
-            / f"{self.key}-{hashlib.sha256(repr(made_from).encode()).hexdigest()[:12]}.npy"
-        )
+        made_from = repr((model.digest, file_stamp(files[0]), [path.name for path in files[1:]]))
+        return self.project.folder / "shares" / f"{self.key}-{hashlib.sha256(made_from.encode()).hexdigest()[:12]}.npy"
 
-    def read_shares(self, model: Model, flight: Flight | None) -> Shares:
+    def read_shares(self, model: Model) -> Shares:
         shape = (len(self.footage), len(model.card.classes))
         # They can be made again, so a file that is damaged is as good as none.
         with suppress(OSError, ValueError, EOFError):
-            if (stored := np.load(self.shares_path(model, flight))).shape == shape:
+            if (stored := np.load(self.shares_path(model))).shape == shape:
                 return stored.astype(np.float32)
         return np.full(shape, np.nan, np.float32)
 
-    def fill_shares(self, shares: Shares, network: FrameNetwork, flight: Flight | None, progress: Progress) -> None:
+    def fill_shares(self, shares: Shares, network: FrameNetwork, progress: Progress) -> None:
         """From the first frame that is missing. What is done is saved, also when the job is stopped."""
-        path, missing, saved = self.shares_path(network.model, flight), np.isnan(shares[:, 0]), monotonic()
+        path, missing, saved = self.shares_path(network.model), np.isnan(shares[:, 0]), monotonic()
         indices = range(int(missing.argmax()), len(shares)) if missing.any() else range(0)
 
         def save() -> None:

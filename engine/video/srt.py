@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
+from itertools import pairwise
 from math import cos, hypot, nan, radians
 from pathlib import Path
 
@@ -61,7 +62,8 @@ def _continued(cues: Iterable[tuple[float, str]]) -> Iterator[tuple[float, str]]
 def _cues(text: str) -> Iterator[tuple[float, str]]:
     """A file without cue times counts from its first date."""
     timed, first = bool(_CLOCK.search(text)), None
-    for cue in _CUE_START.split(text):
+    for start, end in pairwise([0, *(found.start() for found in _CUE_START.finditer(text)), len(text)]):
+        cue = text[start:end]
         if clock := _CLOCK.search(cue):
             hours, minutes, seconds, fraction = clock.groups()
             yield 3600 * int(hours) + 60 * int(minutes) + float(f"{seconds}.{fraction}"), cue

@@ -1,6 +1,6 @@
 """Speed, accuracy, flicker, placement and memory of ``overflight video``.
 
-python tests/benchmarks/video.py DATA SCRATCH [--model street] [--only speed,steady,ground,memory]
+python tests/benchmarks/video.py DATA SCRATCH [--model street] [--only speed,memory,playback,steady,ground,photos]
 
 Videos are made in SCRATCH on the first run, and kept.
 """
@@ -34,6 +34,8 @@ from overflight.engine.video.fusion import Fusion
 from overflight.engine.video.network import FrameNetwork
 from overflight.engine.video.opening import find_telemetry, open_footage
 from overflight.engine.video.placement import Placement
+from overflight.engine.video.playback import play
+from overflight.engine.video.sequence import Stills
 from overflight.engine.video.steady import separate_masks, steady_masks
 from overflight.engine.video.votes import View, Votes
 
@@ -92,6 +94,13 @@ def speed(data, scratch, model):
         )
 
 
+def playback(data, scratch, model):
+    """As the window plays it, without the drawing. The clip has a cut every 19 frames, after which overlays lapse."""
+    footage, opened = open_footage(street_clip(data, scratch)), open_model(model)
+    shown = [bool(mask) for _, mask in play(footage, 0, FrameNetwork(opened, open_runtime(opened)), 1280, lambda: None)]
+    print(f"Playback: {len(shown)} of {len(footage)} frames shown, {sum(shown)} of them with an overlay")
+
+
 def steady(data, scratch, model, split="val", methods=(separate_masks, steady_masks)):
     """Flicker is the share of pixels whose class differs from that of the same spot in the frame before."""
     footage, opened = open_footage(street_clip(data, scratch, split)), open_model(model)
@@ -128,10 +137,12 @@ def ground(data, scratch, _):
     """Banepa's footprints, filmed as masks and fused through the SRT, against the footprints themselves."""
     about, _, buildings, _ = pyogrio.raw.read(data / "banepa/buildings.gpkg")
 
-    def burnt(shape, transform, crs):
+    def moved(crs):
         move = Transformer.from_crs(about["crs"], crs, always_xy=True).transform
-        moved = shapely.transform(shapely.from_wkb(buildings), move, interleaved=False)
-        return rasterize(moved, shape, transform=transform, dtype="uint8")
+        return shapely.transform(shapely.from_wkb(buildings), move, interleaved=False)
+
+    def burnt(shape, transform, crs):
+        return rasterize(moved(crs), shape, transform=transform, dtype="uint8")
 
     with rasterio.open(data / "banepa/orthophoto.tif") as file:
         window = ((3400, 8000), (3200, 7000))
@@ -158,15 +169,33 @@ def ground(data, scratch, _):
         for tile in votes.outcomes():
             fused[tile.box.within(grid.box)] = tile.classes
         truth = burnt(fused.shape, grid.transform, grid.crs)
-        edges = [
-            (each[:-1, :-1] ^ each[1:, :-1] == 1) | (each[:-1, :-1] ^ each[:-1, 1:] == 1) for each in (fused, truth)
-        ]
-        metres = 0.1 * cv2.distanceTransform(np.uint8(~edges[1]), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[edges[0]]
+        across, down = np.nonzero(fused[:, :-1] ^ fused[:, 1:] == 1), np.nonzero(fused[:-1] ^ fused[1:] == 1)
+        edges = np.concatenate([across[1] + 1, down[1] + 0.5]), np.concatenate([across[0] + 0.5, down[0] + 1])
+        outlines = shapely.STRtree(shapely.boundary(moved(grid.crs)))
+        _, metres = outlines.query_nearest(shapely.points(*grid.transform @ edges), return_distance=True)
         iou = ((fused == 1) & (truth == 1)).sum() / (((fused == 1) | (truth == 1)) & (fused != 255)).sum()
         print(
             f"Pitch {pitch}: outlines are off by {metres.mean():.2f} m on average, {np.percentile(metres, 99):.2f} m "
             f"at the 99th percentile and {metres.max():.2f} m at most; IoU {100 * iou:.1f}"
         )
+
+
+def photos(data, *_):
+    """The same spots in two real photos: how near their rays pass, and their places on flat ground."""
+    footage = Stills(sorted(data.glob("photos/100_*")))
+    flight = Flight(footage, find_telemetry(footage), Placement())
+    grid, cameras = Fusion(flight, range(2)).grid(0.2), [flight.camera(0), flight.camera(1)]
+    draped = [camera.drape(footage.frame(index).picture(), grid) for index, camera in enumerate(cameras)]
+    found = [cv2.SIFT_create().detectAndCompute(each[..., :3].copy(), each[..., 3].copy()) for each in draped]
+    pairs = cv2.BFMatcher().knnMatch(found[0][1], found[1][1], k=2)
+    kept = [(best.queryIdx, best.trainIdx) for best, other in pairs if best.distance < 0.75 * other.distance]
+    spots = [np.array([found[side][0][pair[side]].pt for pair in kept]) + 0.5 for side in (0, 1)]
+    places = [np.column_stack([*grid.transform @ tuple(each.T), np.zeros(len(kept))]) for each in spots]
+    origins = np.array([(camera.x, camera.y, camera.height) for camera in cameras])
+    normals = np.cross(places[0] - origins[0], places[1] - origins[1])
+    miss = np.abs(normals @ (origins[1] - origins[0])) / np.linalg.norm(normals, axis=1)
+    apart = np.linalg.norm(places[0] - places[1], axis=1)
+    print(f"{len(kept)} spots in two photos: rays miss by {np.median(miss):.2f} m, places by {np.median(apart):.1f} m")
 
 
 def memory(data, scratch, _):
@@ -187,7 +216,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("scratch", type=Path)
     parser.add_argument("--model", default="street")
-    parser.add_argument("--only", default="speed,memory,steady,ground")
+    parser.add_argument("--only", default="speed,memory,playback,steady,ground,photos")
     chosen = parser.parse_args()
     chosen.scratch.mkdir(parents=True, exist_ok=True)
     for name in chosen.only.split(","):

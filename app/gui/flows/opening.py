@@ -74,24 +74,39 @@ class Opening:
                 shutil.rmtree(project.folder, ignore_errors=True)
 
     def _open(self, paths: list[Path], truth: Path | None) -> None:
-        folder, images = project_folder(paths[0]), []
-        if folder is None:
-            images = [file.absolute() for path in paths for file in (_files_in(path) if path.is_dir() else [path])]
-            subtitles = [path for path in images if path.suffix.lower() == ".srt"]
-            if subtitles == images != []:
-                raise OverflightError(f"{paths[0].name} is telemetry; open its video, and it is read along with it.")
-            images = [path for path in images if path not in subtitles]
-            if not images:
-                raise OverflightError(f"{paths[0]} holds no images and is not a project.")
-            first = images[0]
-            (FrameImagery(first, first.name, None, None) if is_video(first) else Imagery(first)).close()
-            folder = _unnamed_project_of(images)
-        if folder and self._workspace.is_open and folder.resolve() == self._workspace.project.folder:
+        if folder := project_folder(paths[0]):
+            self._show(folder)
             return
-        project = Project(folder, writing=True) if folder else Project.create(_free_folder(paths[0].stem), images)
-        if truth and not folder:
-            project.manifest.images[0].truth = TruthEntry(str(truth))
-        self._switch_to(project)
+        found = [file.absolute() for path in paths for file in (_files_in(path) if path.is_dir() else [path])]
+        images = [path for path in found if path.suffix.lower() != ".srt"]
+        if not found:
+            raise OverflightError(f"{paths[0]} holds no images and is not a project.")
+        if not images:
+            raise OverflightError(f"{paths[0].name} is telemetry; open its video, and it is read along with it.")
+
+        def show() -> None:
+            if known := _unnamed_project_of(images):
+                self._show(known)
+                return
+            project = Project.create(_free_folder(paths[0].stem), images)
+            if truth:
+                project.manifest.images[0].truth = TruthEntry(str(truth))
+            self._switch_to(project)
+
+        if is_video(first := images[0]):
+            # Only its first frame tells its size, and at 4K decoding that would stall the window.
+            self._workspace.jobs.start(
+                f"Opening {first.name}",
+                lambda _: FrameImagery(first, first.name, None, None),
+                lambda _: self._workspace.attempt(show),
+            )
+        else:
+            Imagery(first).close()
+            show()
+
+    def _show(self, folder: Path) -> None:
+        if not (self._workspace.is_open and folder.resolve() == self._workspace.project.folder):
+            self._switch_to(Project(folder, writing=True))
 
     def _switch_to(self, project: Project) -> None:
         self.close()

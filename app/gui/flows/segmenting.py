@@ -74,7 +74,9 @@ class Segmenting(QObject):
             self.clip_wanted.emit()
             return
         others = [
-            entry for entry in workspace.project.manifest.images if entry is not workspace.entry and not entry.done
+            entry
+            for entry in workspace.project.manifest.images
+            if entry is not workspace.entry and not (entry.done or entry.fused)
         ]
         self._queue, self._failures = others if scope == "project" else [], []
         self._prepare(workspace.entry, scope, self._confirm)

@@ -17,7 +17,7 @@ from .player import Player
 from .recording import Recording
 
 _TRACK_POINTS = 2000
-_NO_TELEMETRY = "No telemetry was found, so frames are exported in pixels and cannot be put on a map."
+_NONE_FOUND, _IN_PIXELS = "No telemetry was found.", "Frames are exported in pixels, and cannot be put on a map."
 
 
 class FlightPanel(QWidget):
@@ -43,7 +43,7 @@ class FlightPanel(QWidget):
 
     def offer(self, place: QAction, load: QAction) -> None:
         for action in (place, load):
-            button = QPushButton(action.text())
+            button = QPushButton(action.text().replace("&", ""))
             button.clicked.connect(action.trigger)
             self._layout.addWidget(button)
             self._buttons.append(button)
@@ -57,7 +57,7 @@ class FlightPanel(QWidget):
         for widget in (self.map, self.readout, self._buttons[0]):
             widget.setVisible(flight is not None)
         self._buttons[1].setVisible(flight is None)
-        notes = flight.telemetry.notes if flight else [self._recording.why_no_flight, _NO_TELEMETRY]
+        notes = flight.telemetry.notes if flight else [self._recording.why_no_flight or _NONE_FOUND, _IN_PIXELS]
         self.note.setText(" ".join(notes).strip())
         self.note.setVisible(bool(notes))
         self._show_position()

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QDialogButtonBox,
@@ -62,6 +63,11 @@ class _Setting(QDoubleSpinBox):
     def stepBy(self, steps: int) -> None:
         self.setValue(self.usual if self.given is None else max(self._least, self.value() + steps))
 
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        super().focusInEvent(event)
+        # Typing then replaces the words that stand in for a number. A click would undo a selection made at once.
+        QTimer.singleShot(0, self, self.selectAll)
+
     def stepEnabled(self) -> QDoubleSpinBox.StepEnabledFlag:
         return self.StepEnabledFlag.StepUpEnabled | self.StepEnabledFlag.StepDownEnabled
 
@@ -99,9 +105,9 @@ class PlaceDialog(FormDialog):
             QDoubleSpinBox(decimals=3, maximum=footage.seconds(len(footage)), suffix=" s", value=footage.seconds(at))
             for at in (span[0], span[-1])
         )
-        times = QHBoxLayout()
+        times = configured(QHBoxLayout(), spacing=6)
         for widget in (self.first, QLabel("to"), self.last):
-            times.addWidget(widget)
+            times.addWidget(widget, isinstance(widget, QDoubleSpinBox))
         self.form.addRow(self.reference, self.level.row())
         for title, setting in (("Pitch", self.pitch), ("Heading", self.heading), ("Field of view", self.fov)):
             self.form.addRow(title, setting.row())
@@ -131,6 +137,11 @@ class PlaceDialog(FormDialog):
         if self.ok.isEnabled():
             self._keep()
             super().accept()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        # Enter tries a typed number out on the preview, and must not close the dialog.
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            super().keyPressEvent(event)
 
     def _lay_out(self) -> None:
         self.column.removeItem(self.form)

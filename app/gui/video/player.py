@@ -8,6 +8,7 @@ from math import ceil
 from threading import Event
 
 import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
 from ....engine.errors import Cancelled, OverflightError
@@ -167,11 +168,9 @@ class Player(QObject):
             if found and not self._again:
                 self._settle(reel, entry, found)
                 return
-            if found:
-                if index not in reel.entries:
-                    reel.project.forget_maps(entry)
-                if index != self._recording.index:
-                    self._show(index, Live(found.live.picture, found.live.overlay))
+            reel.project.release_maps()
+            if found and index != self._recording.index:
+                self._show(index, Live(found.live.picture, found.live.overlay))
             self.seek(self.index)
 
         def failed(error: Exception) -> None:
@@ -256,7 +255,7 @@ class Player(QObject):
             self._longest_px = _SIZE_STEP_PX * max(2, ceil(longest / _SIZE_STEP_PX))
 
 
-def _sampled(prediction: Prediction, size: Size) -> np.typing.NDArray[np.uint8]:
+def _sampled(prediction: Prediction, size: Size) -> NDArray[np.uint8]:
     columns, rows = (
         ((np.arange(count) + 0.5) * side / count / prediction.header.factor).astype(np.intp)
         for count, side in zip(shrunk(size, _LONGEST_OVERLAY_PX), size, strict=True)

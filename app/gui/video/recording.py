@@ -11,6 +11,7 @@ from ....engine.errors import OverflightError
 from ....engine.imagery.overview import Pictures
 from ....engine.imagery.raster import Imagery
 from ....engine.maps.manifest import ImageEntry
+from ....engine.segmentation.scale import LARGEST_FRAME_PX
 from ....engine.video.flight import Flight
 from ....engine.video.placement import Placement
 from ....engine.video.reel import PHOTOS, Reel
@@ -171,7 +172,7 @@ class Recording(QObject):
             if self.reel or self._opening or not (videos or PHOTOS in project.manifest.flights):
                 return
             entry = videos[0] if videos else entry
-        elif not (entry.frame or sheet.imagery.is_photo or len(images) > 1):
+        elif max(sheet.imagery.grid.box.shape) > LARGEST_FRAME_PX or not (sheet.imagery.is_photo or len(images) > 1):
             return
         if self._opening and (self._opening.path == entry.path or not (self._opening.frame or entry.frame)):
             return

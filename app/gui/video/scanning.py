@@ -29,8 +29,7 @@ class Scanning(QObject):
         self._ticker = QTimer(self, interval=400)
         self._ticker.timeout.connect(self.changed)
         recording.changed.connect(lambda: self._read(scan=False))
-        for signal in (recording.flight_changed, workspace.model_changed):
-            signal.connect(lambda: self._read(scan=self.running))
+        workspace.model_changed.connect(lambda: self._read(scan=self.running))
 
     def start(self, then: Callable[[], object] | None = None) -> None:
         if self._recording.reel and not self.running:
@@ -38,7 +37,7 @@ class Scanning(QObject):
             self._read(scan=True, then=then)
 
     def _read(self, *, scan: bool, then: Callable[[], object] | None = None) -> None:
-        reel, flight, model = self._recording.reel, self._recording.flight, self._workspace.model
+        reel, model = self._recording.reel, self._workspace.model
         if self._job:
             self._job.abandon()
         self.shares = self._job = None
@@ -59,10 +58,10 @@ class Scanning(QObject):
                     sleep(_NAP_S)
                     job.progress(share)
 
-            shares = reel.read_shares(model, flight)
+            shares = reel.read_shares(model)
             job.post(lambda: show(shares))
             if scan:
-                reel.fill_shares(shares, networks(), flight, progress)
+                reel.fill_shares(shares, networks(), progress)
 
         def done(_: None) -> None:
             self._set_running(False)

@@ -80,9 +80,6 @@ class SharePlot(QWidget):
                 painter.drawImage(QRectF(track.left(), track.bottom() + 2, track.width(), _STRIP), self._strip)
                 painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
                 painter.drawImage(track, self._stack)
-            else:
-                painter.setPen(colours.placeholderText().color())
-                painter.drawText(track, Qt.AlignmentFlag.AlignCenter, self.hint)
             veil = QColor(colours.window().color())
             veil.setAlpha(190)
             for left, right in (
@@ -90,6 +87,9 @@ class SharePlot(QWidget):
                 (self.x_of(self._span.stop), track.right()),
             ):
                 painter.fillRect(QRectF(left, track.top(), right - left, track.height()), veil)
+            if self._stack is None:
+                painter.setPen(colours.placeholderText().color())
+                painter.drawText(track, Qt.AlignmentFlag.AlignCenter, self.hint)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(colours.highlight())

@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QDockWidget, QMainWindow, QSizePolicy, QToolBar, QVBoxLayout, QWidget
@@ -120,7 +121,7 @@ class Timeline(QWidget):
 
     def _show_dock(self) -> None:
         reel, flight = self.recording.reel, self.recording.flight
-        wanted = bool(flight or (reel and not reel.stills))
+        wanted = bool(flight or self.recording.why_no_flight or (reel and not reel.stills))
         self.dock.setVisible(wanted)
         if flight:
             self.dock.raise_()
@@ -166,7 +167,7 @@ class Timeline(QWidget):
                 self.wanted.setCurrentIndex(max(0, self.wanted.findText(chosen)))
         self._show_shares()
 
-    def _chosen(self) -> np.typing.NDArray[np.bool_]:
+    def _chosen(self) -> NDArray[np.bool_]:
         """Which of the model's classes the chosen one stands for."""
         count = len(self._workspace.model.card.classes)
         return np.asarray(model_classes(self._workspace).from_model[:count] == self.wanted.currentData())

@@ -53,6 +53,39 @@ def test_a_rotated_video_is_upright(turn):
     assert frame.size == (128, 64) and number_in(frame.picture()) == number_in(frame.picture((64, 32))) == 5
 
 
+@pytest.mark.parametrize(("matrix", "levels"), [("ITU709", "MPEG"), ("ITU709", "JPEG"), ("ITU601", "JPEG")])
+def test_colours_are_read_as_tagged_and_a_thumbnail_stream_is_passed_over(matrix, levels):
+    with av.open("a.mp4", "w") as file:
+        for size in ((32, 16), (128, 64)):
+            stream = file.add_stream("libx264", 30, width=size[0], height=size[1], pix_fmt="yuv420p10le")
+            stream.codec_context.colorspace = {"ITU709": 1, "ITU601": 6}[matrix]
+            stream.codec_context.color_range = {"MPEG": 1, "JPEG": 2}[levels]
+        for stream in file.streams:
+            frame = av.VideoFrame.from_ndarray(numbered(255, (stream.width, stream.height)), "rgb24")
+            frame = frame.reformat(format="yuv420p10le", dst_colorspace=matrix, dst_color_range=levels)
+            file.mux(stream.encode(frame) + stream.encode(None))
+    frame = open_footage(Path("a.mp4")).frame(0)
+    assert frame.size == (128, 64) and np.abs(frame.picture()[[8, 56], 64] - COLOURS[1:].astype(int)).max() <= 3
+
+
+@pytest.mark.parametrize("size", [(2, 2), (640, 16), (16, 640), (330, 62), (46, 34)])
+def test_frames_of_any_shape(toy, size):
+    write_video("a.mp4", [np.full((size[1], size[0], 3), COLOURS[1])] * 3)
+    overflight.video("a.mp4", ["a.csv", "b.mp4"], model=toy)
+    assert [row["green"] for row in rows("a.csv")] == ["1.0"] * 3 and open_footage(Path("b.mp4")).size == size
+
+
+def test_damage_in_the_middle_costs_only_the_frames_there(cli, toy):
+    with av.open(str(clip())) as file:
+        packet = [each for each in file.demux() if each.size][17]
+    data = bytearray(Path("clip.mp4").read_bytes())
+    data[packet.pos : packet.pos + packet.size] = b"\xff" * packet.size
+    Path("clip.mp4").write_bytes(data)
+    result = cli("video", "clip.mp4", "-o", "a.csv", "--model", toy)
+    assert result.status == 0 and "damaged" in result.err and 30 < len(rows("a.csv")) < COUNT
+    assert rows("a.csv")[-1]["frame"] == "39"
+
+
 def test_every_output_has_each_frame_at_its_own_time(cli, toy):
     result = cli("video", clip(), "-o", "out.mp4", "-o", "out.csv", "-o", "masks", "--model", toy)
     assert result.status == 0 and "40 frames" in result.err
