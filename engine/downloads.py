@@ -9,11 +9,14 @@ from .progress import Progress, unreported
 Backbone = Literal["facebook/dinov2-base"]
 """What a model file may ask to have downloaded. A fixed choice, so that a stranger's model can fetch nothing else."""
 
+SAM = "facebook/sam2.1-hiera-tiny"
+
+_SIZES_MB = {"facebook/dinov2-base": 346, SAM: 156}
 _FILE = "model.safetensors"
 
 
-def download_question(model: str, backbone: Backbone) -> str:
-    return f"{model} needs its backbone, {backbone} (346 MB, Apache 2.0). Download it once from huggingface.co?"
+def download_question(user: str, repository: str) -> str:
+    return f"{user} needs {repository} ({_SIZES_MB[repository]} MB, Apache 2.0). Download it once from huggingface.co?"
 
 
 def downloaded_weights(repository: str) -> Path | None:
@@ -27,7 +30,7 @@ def downloaded_weights(repository: str) -> Path | None:
 def download_weights(repository: str, progress: Progress = unreported) -> Path:
     """The repository's weights, fetched unless they are here already."""
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils import tqdm
+    from tqdm import tqdm
 
     class Reporting(tqdm):  # type: ignore[misc]
         def __init__(self, **options: Any) -> None:

@@ -17,6 +17,7 @@ class Point:
     step: int
     loss: float
     miou: float | None = None
+    seconds: float = 0
 
 
 @dataclass

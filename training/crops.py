@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -21,7 +22,8 @@ class Scene:
     """One image in memory.
 
     A label stands for a set of the model's classes: ``allowed[label]`` is 1 for each. ``taught`` holds a teacher's
-    probabilities, as 0 to 255, on a coarser grid over the same ground.
+    probabilities, as 0 to 255, on a coarser grid over the same ground; with it, a label may count for less than
+    others, by its entry in ``weights``.
     """
 
     pixels: NDArray[np.uint8]
@@ -29,6 +31,7 @@ class Scene:
     allowed: NDArray[np.float32]
     resolution_cm: float | None = None
     taught: NDArray[np.uint8] | None = None
+    weights: NDArray[np.float32] | None = None
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,8 @@ class Pool:
         for load in self.scenes:
             scene = load()
             useful = scene.allowed.any(1) & ~scene.allowed.all(1) | (scene.taught is not None)
-            rows.append(np.bincount(scene.labels.ravel(), minlength=256) * useful * scene.allowed.any(1))
+            weights = scene.allowed.any(1) * (1 if scene.weights is None else scene.weights)
+            rows.append(np.bincount(scene.labels.ravel(), minlength=256) * useful * weights)
         return np.array(rows, float)
 
 
@@ -70,10 +74,11 @@ def draw_batch(pools: Sequence[Pool], recipe: Recipe, step: int) -> Batch:
     batch = Batch(*(np.stack(part) for part in zip(*crops, strict=True)))
     for slot in np.flatnonzero(random.random(recipe.batch) < recipe.augmentation.mix):
         # A part of another crop stops the network from telling a class by the look of the place around it.
-        other, side = crops[random.integers(recipe.batch)], recipe.crop_px // LABEL_STRIDE
+        other: tuple[NDArray[Any], ...] = crops[random.integers(recipe.batch)]
+        side = recipe.crop_px // LABEL_STRIDE
         size = random.integers(side // 3, side, 2)
         corner = random.integers(2, size=2) * (side - size)
-        parts = (batch.pixels, batch.targets, batch.exact)
+        parts: tuple[NDArray[Any], ...] = (batch.pixels, batch.targets, batch.exact)
         for part, pasted, scale in zip(parts, other, (LABEL_STRIDE, 1, 1), strict=True):
             window = tuple(map(slice, corner * scale, (corner + size) * scale))
             part[slot][window] = pasted[window]
@@ -114,7 +119,8 @@ def _draw_crop(
         flags = interpolation | cv2.WARP_INVERSE_MAP
         return np.asarray(cv2.warpAffine(image, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT))
 
-    targets = scene.allowed[cut(scene.labels, LABEL_STRIDE, cv2.INTER_NEAREST)]
+    labels = cut(scene.labels, LABEL_STRIDE, cv2.INTER_NEAREST)
+    targets = scene.allowed[labels]
     if scene.taught is None:
         exact = targets.sum(2) == 1
     else:
@@ -124,6 +130,8 @@ def _draw_crop(
         total = targets.sum(2, keepdims=True)
         targets /= np.maximum(total, 1)
         exact = total[..., 0] > 0
+        if scene.weights is not None:
+            targets *= scene.weights[labels, None]
     pixels = cut(scene.pixels, 1, cv2.INTER_LINEAR)
     for name, colours in recipe.augmentation.tints.items():
         pixels = random_tint(pixels, targets[..., pool.legend.position(name)] * exact, colours, random)

@@ -1,8 +1,10 @@
 """The one training loop."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from time import monotonic
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -10,6 +12,8 @@ from torch import Tensor
 
 from ..engine.errors import OverflightError
 from ..engine.networks.network import Network
+from ..engine.networks.precision import mixed_precision
+from .appearance import CHANNELS, MEAN, appearance
 from .checkpoint import Checkpoint, Point
 from .crops import Pool, draw_batch
 from .loss import segmentation_loss
@@ -17,9 +21,11 @@ from .recipe import Recipe
 
 _POINTS = 25
 _MOST_STEPS_BETWEEN_SAVES = 250
+_LEAST_SECONDS_BETWEEN_SAVES = 60
 _AVERAGE_EVERY = 8
 
 Weights = dict[str, Tensor]
+Result = TypeVar("Result")
 
 
 class Trainer:
@@ -27,7 +33,7 @@ class Trainer:
 
     def __init__(self, network: Network, pools: Sequence[Pool], recipe: Recipe, folder: Path, device: str) -> None:
         self._network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._pools, self._recipe, self._device = pools, recipe, device
+        self.pools, self._recipe, self._device = pools, recipe, device
         self._path = folder / "checkpoint.safetensors"
         self._frozen = [network.encoder] if network.frozen_encoder else []
         try:
@@ -36,6 +42,11 @@ class Trainer:
             raise OverflightError(f"The recipe freezes a layer that does not exist: {error}.") from error
         for module in self._frozen:
             module.requires_grad_(False)
+        norms = [each for each in network.modules() if isinstance(each, torch.nn.BatchNorm2d)]
+        self._unchanging = [*self._frozen, *norms * recipe.frozen_statistics]
+        if recipe.appearance:
+            # The last normalisation makes the features, and its bias would take long to get there.
+            torch.nn.init.constant_(norms[-1].bias[:CHANNELS], MEAN)
         self._precision = mixed_precision(device)
         self._scaler = torch.GradScaler(device, enabled=self._precision == torch.float16)
         self._optimiser = self._make_optimiser()
@@ -48,25 +59,45 @@ class Trainer:
         self._state = Checkpoint(tensors={"average": _copy(self._live)})
         if self._path.exists():
             self._resume()
+        self._done, self._seconds = self._state.step, self.curve[-1].seconds if self.curve else 0
+        self._saved_at = self._seconds
 
     @property
     def curve(self) -> list[Point]:
         return self._state.curve
 
-    def run(self, on_step: Callable[[int], None], validate: Callable[[Network], float] | None = None) -> None:
-        """Leaves the best weights in the network: by ``validate``'s score, or without it the last ones."""
-        steps = self._recipe.steps
-        interval = min(math.ceil(steps / _POINTS), _MOST_STEPS_BETWEEN_SAVES)
-        losses = []
-        for step in range(self._state.step, steps):
-            losses.append(self._step(step))
-            done = step + 1
-            if done % _AVERAGE_EVERY == 0 or done == steps or not self._recipe.average:
-                self._update_average(done)
-            if done % interval == 0 or done == steps:
-                self._record(Point(done, float(torch.stack(losses).mean()), validate and self._score(validate)))
+    @property
+    def share(self) -> float:
+        """How much of the run is done: of its steps, or of its minutes if those go faster."""
+        minutes = self._recipe.minutes
+        return min(1, max(self._done / self._recipe.steps, self._seconds / (60 * minutes) if minutes else 0))
+
+    def steps(self, validate: Callable[[Network], float] | None = None) -> Iterator[float]:
+        """Trains as it is iterated, and yields each step's loss."""
+        interval = min(math.ceil(self._recipe.steps / _POINTS), _MOST_STEPS_BETWEEN_SAVES)
+        losses, clock = [], monotonic()
+        while self.share < 1:
+            losses.append(self._step(self._done))
+            self._done, loss = self._done + 1, float(losses[-1])
+            self._seconds, clock = self._seconds + monotonic() - clock, monotonic()
+            if self._done % _AVERAGE_EVERY == 0 or self.share == 1 or not self._recipe.average:
+                self._update_average(self._done)
+            if self._done % interval == 0 or self.share == 1:
+                mean = float(torch.stack(losses).mean())
+                self._record(Point(self._done, mean, validate and self.averaged(validate), self._seconds))
                 losses.clear()
-            on_step(done)
+            yield loss
+
+    def averaged(self, look: Callable[[Network], Result]) -> Result:
+        """Look at the network as it would be if training ended now."""
+        live = _copy(self._live)
+        self._assign(self._state.tensors["average"])
+        result = look(self._network.eval())
+        self._assign(live)
+        return result
+
+    def finish(self) -> None:
+        """Leaves the best weights in the network: by ``validate``'s score, or without it the last ones."""
         self._assign(self._state.tensors.get("best", self._state.tensors["average"]))
         self._network.eval()
 
@@ -89,18 +120,21 @@ class Trainer:
 
     def _step(self, step: int) -> Tensor:
         recipe, network = self._recipe, self._network
-        warm_up = min(1, (step + 1) / (0.03 * recipe.steps))
-        rate = recipe.learning_rate * warm_up * (1 + math.cos(math.pi * step / recipe.steps)) / 2
+        warm_up = min(1, (self.share + 1 / recipe.steps) / 0.03)
+        rate = recipe.learning_rate * warm_up * (1 + math.cos(math.pi * self.share)) / 2
         for group in self._optimiser.param_groups:
             group["lr"] = rate * group["rate"]
         network.train()
-        for module in self._frozen:
+        for module in self._unchanging:
             module.eval()
         with torch.autocast(self._device, self._precision, enabled=self._precision is not None):
-            targets, exact, *levels = self._replay(step) if network.frozen_encoder else self._encode(step)
+            targets, exact, looks, *levels = self._replay(step) if network.frozen_encoder else self._encode(step)
             torch.manual_seed(recipe.seed + step)
-            logits = network.head(network.decode(levels))
+            features = network.decode(levels)
+            logits = network.head(features)
         loss = segmentation_loss(logits, targets.float(), exact, dice=recipe.dice)
+        if recipe.appearance:
+            loss = loss + recipe.appearance * (features[:, :CHANNELS].float() - looks).square().mean()
         self._optimiser.zero_grad()
         self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
         self._scaler.step(self._optimiser)
@@ -108,11 +142,12 @@ class Trainer:
         return loss.detach()
 
     def _encode(self, step: int) -> list[Tensor]:
-        batch = draw_batch(self._pools, self._recipe, step)
-        pixels, targets, exact = (
-            torch.from_numpy(array).to(self._device) for array in (batch.pixels, batch.targets, batch.exact)
+        batch = draw_batch(self.pools, self._recipe, step)
+        shown = np.stack([appearance(crop) for crop in batch.pixels]) if self._recipe.appearance else batch.exact[:, :0]
+        pixels, targets, exact, looks = (
+            torch.from_numpy(array).to(self._device) for array in (batch.pixels, batch.targets, batch.exact, shown)
         )
-        return [targets.permute(0, 3, 1, 2).contiguous(), exact, *self._network.encode(pixels)]
+        return [targets.permute(0, 3, 1, 2).contiguous(), exact, looks, *self._network.encode(pixels)]
 
     def _replay(self, step: int) -> list[Tensor]:
         """A frozen encoder costs far more than the rest, so after ``fresh_steps`` its results are used again."""
@@ -136,13 +171,6 @@ class Trainer:
         for name, average in self._state.tensors["average"].items():
             average.lerp_(self._live[name], share)
 
-    def _score(self, validate: Callable[[Network], float]) -> float:
-        live = _copy(self._live)
-        self._assign(self._state.tensors["average"])
-        score = validate(self._network.eval())
-        self._assign(live)
-        return score
-
     def _record(self, point: Point) -> None:
         if not math.isfinite(point.loss):
             raise OverflightError("Training diverged; lower learning_rate in the recipe and start again.")
@@ -150,6 +178,10 @@ class Trainer:
         if point.miou is not None and all(point.miou >= (earlier.miou or 0) for earlier in state.curve):
             state.tensors["best"] = _copy(state.tensors["average"])
         state.curve.append(point)
+        # Against the clock, saving must not eat the budget.
+        if self._recipe.minutes and point.seconds < self._saved_at + _LEAST_SECONDS_BETWEEN_SAVES:
+            return
+        self._saved_at = point.seconds
         state.tensors["live"] = self._live
         state.tensors["optimiser"] = {
             f"{index}/{name}": value
@@ -179,10 +211,3 @@ class Trainer:
 
 def _copy(weights: Weights) -> Weights:
     return {name: tensor.clone() for name, tensor in weights.items()}
-
-
-def mixed_precision(device: str) -> torch.dtype | None:
-    """The 16-bit type that this device computes quickly, if it has one."""
-    if device == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None

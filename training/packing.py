@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from msgspec.structs import replace as amended
 from numpy.typing import NDArray
 
 from ..engine.models.card import Card
@@ -19,9 +20,19 @@ from ..engine.networks.network import Network
 from ..engine.runtimes.choice import cpu_back_end
 from ..engine.runtimes.torch_runtime import TorchRuntime
 from .calibration import calibrate
+from .crops import Pool, draw_batch
+from .recipe import Augmentation, Recipe
 
 # Measured on training crops, where a network is surer than elsewhere. The aim for other imagery is under 2%.
 _MOST_CHANGED = 0.015
+_CALIBRATION_CROPS = 64
+
+
+def plain_crops(pools: Sequence[Pool], recipe: Recipe) -> list[NDArray[np.uint8]]:
+    mild = Augmentation(turns="mirror", brightness=0.1, colour=0.1, blur=0)
+    count = min(_CALIBRATION_CROPS, 8 * len(pools[0].scenes))
+    plain = amended(recipe, augmentation=mild, batch=count, balance=0, crop_px=min(recipe.crop_px, 512))
+    return list(draw_batch(pools, plain, recipe.steps).pixels)
 
 
 def pack(network: Network, card: Card, crops: Sequence[NDArray[np.uint8]], scratch: Path) -> ModelContents:

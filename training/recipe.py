@@ -66,6 +66,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     options: dict[str, bool | str] = {}
     pretrained: bool | Literal["timm/resnet18.tv_in1k"] = True
     frozen: list[str] = []
+    frozen_statistics: bool = False
 
     resolution_cm: tuple[Positive, Positive] | None = None
     frame_px: Annotated[int, Meta(ge=32, le=16384)] | None = None
@@ -73,6 +74,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
 
     steps: Count = 1500
     epochs: Count | None = None
+    minutes: Positive | None = None
     batch: Annotated[int, Meta(ge=2, le=1024)] = 8
     crop_px: Side = 256
     optimiser: Literal["adamw", "sgd"] = "adamw"
@@ -80,6 +82,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     encoder_rate: Positive = 0.4
     weight_decay: Share = 0.02
     dice: Annotated[float, Meta(ge=0)] = 1.0
+    appearance: Annotated[float, Meta(ge=0)] = 0
     balance: Share = 0.5
     average: bool = True
     fresh_steps: Count | None = None

@@ -18,27 +18,26 @@ from ..engine.maps.legend import default_colour
 from ..engine.models.card import Card, CardClass, CardScores
 from ..engine.models.catalogue import open_model
 from ..engine.models.model import Tiling
-from ..engine.models.ofmodel import OfModel
+from ..engine.models.ofmodel import OfModel, check_model_output
 from ..engine.networks.catalogue import build_network
 from ..engine.networks.network import Network
+from ..engine.networks.precision import mixed_precision, torch_device
 from ..engine.outputs import check_output, staged
 from ..engine.progress import Progress, stage, unreported
 from ..engine.runtimes.choice import Device, open_runtime
 from ..engine.runtimes.torch_runtime import TorchRuntime
-from .crops import Pool, draw_batch
+from .crops import Pool
 from .curves import draw_curves
 from .datasets import DataSet, Example, hold_out, realigned
 from .evaluation import compare_model
-from .loop import Trainer, mixed_precision
-from .packing import pack
-from .recipe import Augmentation, Description, Recipe
+from .loop import Trainer
+from .packing import pack, plain_crops
+from .recipe import Description, Recipe
 from .scenes import make_pools
 from .teaching import Teacher
 
 Stages = Callable[[str], Progress]
 """Called with the title of each stage as it starts; gives that stage's ``Progress``."""
-
-_CALIBRATION_CROPS = 64
 
 
 def curves_path(model: Path) -> Path:
@@ -59,15 +58,11 @@ def train(
 
     ``data.val`` is only scored, once, for the card. The best checkpoint is picked on a part of ``data.train``.
     """
-    if output.suffix.lower() != ".ofmodel":
-        raise OverflightError(f"A model's name has to end in .ofmodel, and {output.name} does not.")
-    for path in (output, curves_path(output)):
-        check_output(path, overwrite=overwrite)
+    check_model_output(output, overwrite=overwrite)
+    check_output(curves_path(output), overwrite=overwrite)
     if not data.train:
         raise OverflightError(f"{data.name} has no training images.")
-    if device == "cuda" and not torch.cuda.is_available():
-        raise OverflightError("The GPU cannot be used: torch finds no NVIDIA card, or was built without CUDA.")
-    where = "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"
+    where = torch_device(device)
     torch.manual_seed(recipe.seed)
     network = build_network(recipe.network, len(data.legend), recipe.options)
     if recipe.pretrained:
@@ -89,12 +84,14 @@ def train(
 
     trainer = Trainer(network, pools, recipe, folder, where)
     progress = stages(f"Training on the {'GPU' if where == 'cuda' else 'CPU'}")
-    trainer.run(lambda step: progress(step / recipe.steps), validate if held_out else None)
+    for _ in trainer.steps(validate if held_out else None):
+        progress(trainer.share)
+    trainer.finish()
 
     progress = stages("Quantising and scoring")
     scored = (data.val, f"{data.name}/val") if data.val else (held_out, f"{data.name}, held out to pick the checkpoint")
     with staged(output, overwrite=overwrite) as draft, TemporaryDirectory(dir=folder) as scratch:
-        contents = pack(network, card, _plain_crops(pools, recipe), Path(scratch))
+        contents = pack(network, card, plain_crops(pools, recipe), Path(scratch))
         if scored[0]:
             contents.write(draft)
             card = amended(card, scores=_score(OfModel(draft), data, *scored, stage(progress, 0.3, 1)))
@@ -160,13 +157,6 @@ def _describe(name: str, data: DataSet, recipe: Recipe, network: Network) -> Car
         weaknesses=text.weaknesses,
         unscored=text.unscored,
     )
-
-
-def _plain_crops(pools: list[Pool], recipe: Recipe) -> list[np.typing.NDArray[np.uint8]]:
-    mild = Augmentation(turns="mirror", brightness=0.1, colour=0.1, blur=0)
-    count = min(_CALIBRATION_CROPS, 8 * len(pools[0].scenes))
-    plain = amended(recipe, augmentation=mild, batch=count, balance=0, crop_px=min(recipe.crop_px, 512))
-    return list(draw_batch(pools, plain, recipe.steps).pixels)
 
 
 def _score(model: OfModel, data: DataSet, examples: list[Example], title: str, progress: Progress) -> CardScores:

@@ -27,6 +27,7 @@ __all__ = [
     "analyze",
     "evaluate",
     "export",
+    "learn",
     "sample",
     "segment",
     "track",
@@ -118,6 +119,33 @@ def train(
 
     settings = load_recipe(Path(recipe)) if recipe else Recipe()
     return run.train(open_folder(Path(dataset)), settings, Path(output), device=device, overwrite=overwrite)
+
+
+def learn(
+    image: File,
+    labels: File | None,
+    output: File,
+    *,
+    model: File | None = "land-cover",
+    minutes: float | None = None,
+    field: str | None = None,
+    class_name: str | None = None,
+    legend: File | None = None,
+    aoi: File | None = None,
+    resolution_cm: float | None = None,
+    device: Device = "auto",
+    overwrite: bool = False,
+    progress: Progress = unreported,
+) -> "Card":
+    """Refit a model's last layer on labels; with ``minutes``, train all of it; without a ``model``, train a new one."""
+    from overflight.engine.maps.truth import TruthSource
+    from overflight.engine.models.catalogue import open_model
+    from overflight.training.learning.job import Learning
+
+    source = None if labels is None else TruthSource(Path(labels), field, class_name, optional_path(legend))
+    parent = None if model is None else open_model(Path(model))
+    job = Learning(Path(image), source, parent, minutes, optional_path(aoi), resolution_cm, device)
+    return job.run(Path(output), overwrite=overwrite, report=lambda news: progress(news.share), note=warnings.warn)
 
 
 def sample(folder: File, *, overwrite: bool = False) -> tuple[Path, Path]:

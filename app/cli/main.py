@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from ...engine.errors import OverflightError
-from . import analyze, demo, doctor, evaluate, export, models, segment, track, train, video
+from . import analyze, demo, doctor, evaluate, export, learn, models, segment, track, train, video
 from .terminal import say
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ _COMMANDS = (
     segment.segment,
     evaluate.evaluate,
     export.export,
+    learn.learn,
     train.train,
     video.video,
     track.track,

@@ -76,5 +76,18 @@ def show_card(card: "Card") -> None:
     for title, text in card.facts:
         echo(f"{title}: {text}")
     echo()
+    if card.lineage:
+        show_verdict(card)
+        return
     iou = card.scores.iou if card.scores else {}
     show_table(["Class", "IoU"], [[each.name, percent(iou.get(each.name))] for each in card.classes])
+
+
+def show_verdict(card: "Card") -> None:
+    from ...engine.analysis.scores import percent
+
+    assert card.lineage is not None
+    verdict = card.lineage.verdict
+    rows = [[name, *map(percent, (c.before, c.after, c.lost, c.gained))] for name, c in verdict.classes.items()]
+    show_table(["Class", "IoU before", "IoU after", "Unpainted: % lost", "% gained"], rows)
+    echo(f"\n{verdict.summary}")

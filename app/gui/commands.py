@@ -16,10 +16,12 @@ from .dialogs.export import ExportDialog
 from .dialogs.messages import show_text
 from .dialogs.shortcuts import ShortcutsDialog
 from .home import log_path, recent_projects
+from .learn_commands import LearnCommands
 from .theme import THEMES, apply_theme, chosen_theme, icon
 from .tools.brush import Brush, Eraser
 from .tools.fill import Fill
 from .tools.outlines import AreaTool, Measure, PolygonTool
+from .tools.smart_select import SmartSelect
 from .tools.tool import Tool
 from .tools.vertices import Vertices
 
@@ -34,16 +36,18 @@ class Commands:
         self._window, self._workspace = window, window.workspace
         self._needs: dict[QAction, Needs] = {}
         self.tools: dict[str, QAction] = {}
-        for build in (self._file, self._edit, self._segment, self._tools, self._accuracy):
+        for build in (self._file, self._edit, self._segment, self._tools):
             build()
+        self.learning = LearnCommands(window, self)
+        self._accuracy()
         window.timeline.add_menu(self)
         window.analysis.add_menu(self)
         self._view()
         self._help()
         workspace = self._workspace
         for signal in (workspace.project_changed, workspace.image_changed, workspace.saved, workspace.state_changed):
-            signal.connect(self._refresh)
-        self._refresh()
+            signal.connect(self.refresh)
+        self.refresh()
 
     def add(
         self,
@@ -67,7 +71,7 @@ class Commands:
         self._needs[action] = needs or (lambda: self._workspace.sheet)
         return action
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         for action, needs in self._needs.items():
             action.setEnabled(bool(needs()))
         if self._workspace.is_open:
@@ -163,11 +167,13 @@ class Commands:
     def _tools(self) -> None:
         window, workspace = self._window, self._workspace
         menu, group = window.menuBar().addMenu("&Tools"), QActionGroup(window)
-        for kind in (Tool, Brush, Eraser, PolygonTool, Vertices, Fill, AreaTool, Measure):
-            action = self.add(menu, kind.title, partial(window.use_tool, kind(workspace)), kind.shortcut, kind.icon)
+        tools = [kind(workspace) for kind in (Tool, Brush, Eraser, PolygonTool, Vertices, Fill, AreaTool, Measure)]
+        tools.insert(-2, SmartSelect(workspace, window.selecting))
+        for tool in tools:
+            action = self.add(menu, tool.title, partial(window.use_tool, tool), tool.shortcut, tool.icon)
             action.setCheckable(True)
             action.setActionGroup(group)
-            self.tools[kind.title] = action
+            self.tools[tool.title] = action
         self.tools[Tool.title].setChecked(True)
         menu.addSeparator()
         self.add(menu, "Larger brush", lambda: workspace.size_brush(round(workspace.brush_px * 1.25) + 1), "]")

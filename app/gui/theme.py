@@ -44,6 +44,7 @@ QAbstractItemView::indicator:unchecked, QCheckBox::indicator:unchecked {
     width: 11px; height: 11px; margin: 1px; border: 1px solid palette(placeholder-text); background: palette(base);
 }
 QStatusBar::item { border: none; }
+#heading { font-weight: 600; padding-top: 8px; }
 #faint { color: palette(placeholder-text); }
 #notice { background: palette(alternate-base); border-left: 3px solid palette(highlight); }
 """

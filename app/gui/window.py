@@ -26,14 +26,21 @@ from .canvas.map_canvas import MapCanvas
 from .commands import Commands
 from .dialogs.messages import ask, show_error
 from .flows.labelling import Labelling
+from .flows.learning import Learning
 from .flows.opening import Opening
+from .flows.reviewing import Reviewing
 from .flows.scoring import Scoring
 from .flows.segmenting import Segmenting
+from .flows.selecting import Selecting
+from .flows.training import Training
+from .flows.versions import Versions
 from .home import settings, unnamed_projects
 from .panels.accuracy import AccuracyPanel
 from .panels.classes import ClassesPanel
 from .panels.filmstrip import Filmstrip
+from .panels.history import HistoryPanel
 from .panels.layers import LayersPanel
+from .panels.learn import LearnPanel
 from .panels.model_controls import ModelControls
 from .panels.notice import NoticeBar
 from .panels.status import StatusBar
@@ -59,11 +66,17 @@ class MainWindow(QMainWindow):
         self.canvas = MapCanvas(workspace, self.stack)
         self.opening, self.labelling = Opening(self, workspace), Labelling(self, workspace, self.scoring)
         self.segmenting = Segmenting(self, workspace, self.canvas)
+        self.versions = Versions(self, workspace, self.segmenting)
+        self.learning = Learning(workspace, self.versions, self.canvas, self.stack)
+        self.training = Training(self, workspace, self.versions, self.segmenting)
+        self.reviewing = Reviewing(workspace, self.canvas, self.stack)
+        self.selecting = Selecting(self, workspace, self.stack)
 
         self.welcome, self.notice, self.status = WelcomePage(), NoticeBar(), StatusBar(workspace)
         self.layers, self.classes = LayersPanel(workspace, self.stack), ClassesPanel(workspace, self.scoring)
         self.accuracy, self.filmstrip = AccuracyPanel(workspace, self.scoring), Filmstrip(workspace)
-        self.options, self.controls = ToolOptions(workspace), ModelControls(workspace, self.segmenting)
+        self.options, self.controls = ToolOptions(workspace), ModelControls(workspace, self.segmenting, self.versions)
+        self.learn = LearnPanel(self.learning, self.training, self.reviewing, HistoryPanel(workspace, self.versions))
         self.timeline, self.analysis = Timeline(self), AnalysisPanel(self)
         # The workbench is a window of its own inside this one, so that its panels come and go with the project.
         self._bench = QMainWindow()
@@ -81,6 +94,7 @@ class MainWindow(QMainWindow):
 
         self.welcome.offer(commands.open, commands.sample)
         self.accuracy.offer(commands.load_truth, commands.match)
+        self.learn.offer(commands.learning)
         class_actions = [
             commands.add_class,
             commands.change_class,
@@ -91,6 +105,7 @@ class MainWindow(QMainWindow):
         self.classes.offer(class_actions, commands.change_class)
         self.welcome.project_chosen.connect(lambda folder: self.opening.open([folder]))
         self.canvas.hovered.connect(self.status.show_point)
+        self.selecting.changed.connect(self.canvas.update)
         self.segmenting.runtime_chosen.connect(self.status.runtime.setText)
         workspace.notice.connect(self.notice.tell)
         workspace.problem.connect(self._show_problem)
@@ -104,6 +119,7 @@ class MainWindow(QMainWindow):
         self.canvas.set_tool(tool)
         self.options.show_tool(tool)
         self.canvas.setFocus()
+        tool.start()
 
     def show_panel(self, panel: QWidget) -> None:
         dock = next(dock for dock in self.docks if dock.widget() is panel)
@@ -117,6 +133,7 @@ class MainWindow(QMainWindow):
             ("Layers", self.layers, left),
             ("Classes", self.classes, left),
             ("Accuracy", self.accuracy, right),
+            ("Learn", self.learn, right),
             ("Analysis", self.analysis, right),
         ):
             dock = configured(QDockWidget(title), objectName=title)
@@ -148,13 +165,12 @@ class MainWindow(QMainWindow):
         commands.load_truth.setIconText("Ground truth")
         bar.addAction(commands.open)
         bar.addWidget(self.controls)
-        bar.addActions([commands.card, commands.segment, commands.load_truth, commands.export])
+        labelled = [commands.segment, commands.learning.learn, commands.load_truth, commands.export]
+        commands.learning.learn.setIconText("Learn")
+        bar.addActions([commands.card, *labelled])
         bar.addSeparator()
         bar.addActions([commands.undo, commands.redo])
-        buttons = [
-            bar.widgetForAction(action)
-            for action in (commands.segment, commands.open, commands.load_truth, commands.export)
-        ]
+        buttons = [bar.widgetForAction(action) for action in (*labelled, commands.open)]
         for button in buttons:
             assert isinstance(button, QToolButton)
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -214,9 +230,10 @@ class MainWindow(QMainWindow):
             self._bench.restoreState(docks)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self._leaving and any(job.writes for job in self.workspace.jobs.shown):
+        unfinished = [job.title for job in self.workspace.jobs.shown if job.writes]
+        if unfinished and not self._leaving:
             event.ignore()
-            ask(self, "An export is still being written, and closing now stops it.", "Close anyway", self._leave)
+            ask(self, f"{unfinished[0]} has not finished, and closing now stops it.", "Close anyway", self._leave)
             return
         settings().setValue("geometry", self.saveGeometry())
         settings().setValue("docks", self._bench.saveState())

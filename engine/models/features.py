@@ -79,7 +79,7 @@ class Features(OfModel):
         digest = hashlib.sha256(self.stored.graph)
         for name, array in sorted((self.stored.weights | self.stored.ranges).items()):
             if not name.startswith("head."):
-                digest.update(array)
+                digest.update(array.tobytes())
         return digest.hexdigest()
 
 

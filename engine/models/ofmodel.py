@@ -3,7 +3,7 @@
 import hashlib
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +18,7 @@ from safetensors import numpy as safetensors
 
 from ..downloads import downloaded_weights
 from ..errors import OverflightError
+from ..outputs import check_output
 from .card import Card, parse_card
 from .model import Model, Precision, Tiling
 from .probe import Probe
@@ -125,3 +126,9 @@ class ModelContents:
             archive.writestr(_WEIGHTS, safetensors.save(self.weights))
             archive.writestr(_GRAPH, self.graph)
             archive.writestr(_CALIBRATION, safetensors.save(calibration))
+
+
+def check_model_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    if path.suffix.lower() != ".ofmodel":
+        raise OverflightError(f"A model's name has to end in .ofmodel, and {path.name} does not.")
+    check_output(path, overwrite=overwrite, inputs=inputs)

@@ -1,8 +1,13 @@
 """Networks by the names that recipes and cards use."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
 
 from ..errors import OverflightError
+from ..models.card import Card
 from .dino_unet import DinoUnet
 from .fem_deeplab import FemDeepLab
 from .gla_unet import GlaUnet
@@ -19,3 +24,12 @@ def build_network(name: str, classes: int, options: Mapping[str, bool | str]) ->
         return NETWORKS[name](classes, **options)
     except (KeyError, TypeError) as error:
         raise OverflightError(f"The network {name} does not take the options {dict(options)}.") from error
+
+
+def load_network(card: Card, weights: Mapping[str, NDArray[Any]]) -> Network:
+    """A model's network, with as many classes as its last layer has."""
+    network = build_network(card.network, len(weights["head.bias"]), card.options)
+    for name, tensor in network.state_dict().items():
+        if tensor.is_floating_point():
+            tensor.copy_(torch.tensor(weights[name]))
+    return network

@@ -69,9 +69,15 @@ def probabilities(logits: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def decide(plan: TilePlan, block: Index, scores: Scores) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    """The block's classes, chosen after the logits are enlarged, and the confidence in percent, cell by cell."""
-    box, logits = plan.block(block), scores.logits
-    cells_per_pixel = (1 / (plan.scale[0] * scores.stride), 1 / (plan.scale[1] * scores.stride))
+    return choose(plan.block(block), plan.scale, scores)
+
+
+def choose(box: Box, scale: tuple[float, float], scores: Scores) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """The classes, chosen after the logits are enlarged, and the confidence in percent, cell by cell.
+
+    ``box`` lies on a grid with ``scale`` pixels in a working pixel.
+    """
+    logits, cells_per_pixel = scores.logits, (1 / (scale[0] * scores.stride), 1 / (scale[1] * scores.stride))
     best = logits.max(0)
     percent = np.rint(100 / np.exp(logits - best).sum(0)).astype(np.uint8)
     confidence = _resample(percent, _sampling(box, cells_per_pixel, scores.cells), box, cv2.INTER_NEAREST)

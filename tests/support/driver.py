@@ -39,7 +39,8 @@ class Driver:
     def settle(self):
         spin(5)
         drawn = lambda: self.canvas.settled or not self.canvas.isVisible()  # noqa: E731
-        self.until(lambda: self.workspace.jobs.idle and self.window.scoring.idle and drawn())
+        parts = (self.workspace.jobs, self.window.scoring, self.window.selecting)
+        self.until(lambda: all(part.idle for part in parts) and drawn())
 
     def with_file(self, action, *paths):
         """Trigger an action, and answer its file dialog."""

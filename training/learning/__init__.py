@@ -1,0 +1,1 @@
+"""Learning from corrections. Only ``thorough`` needs torch."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,11 +23,14 @@ from ..workspace import Workspace
 from . import renderers
 from .tiles import Render, TileCache
 
+if TYPE_CHECKING:
+    from ....training.learning.preview import Preview
+
 IMAGERY = "imagery"
 REFERENCE = "reference:"
 
 # Lines are drawn up to eight times finer than the image, so that they stay thin when zoomed in.
-_LINE_LEVEL = -3
+LINE_LEVEL = -3
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,9 @@ class LayerStack(QObject):
         self.layers: list[Layer] = []
         self.tiles = TileCache(self)
         self._workspace, self._scoring = workspace, scoring
-        self._pictures: Pictures | None = None
+        self.pictures: Pictures | None = None
         self._references: dict[str, Pictures | VectorLayer] = {}
+        self.preview: Preview | None = None
         self._extras: dict[str, list[Layer]] = {}
         self._jobs: list[Job] = []
         self._looks: dict[str, object] = {}
@@ -65,6 +70,15 @@ class LayerStack(QObject):
         """Layers that another part of the window shows on top, until it sets others or the image changes."""
         self._extras[owner] = layers
         self._update()
+
+    def set_preview(self, preview: "Preview | None") -> None:
+        if preview is not self.preview:
+            self.preview = preview
+            self._update(("prediction", "confidence"))
+
+    def as_shown(self, sheet: Sheet) -> Sheet:
+        """With what Learn previews in place of the map."""
+        return self.preview.over(sheet) if self.preview else sheet
 
     def add_reference(self, file: Path) -> None:
         def open_all(sources: list[Path]) -> None:
@@ -104,9 +118,9 @@ class LayerStack(QObject):
         self._references.clear()
         self._extras.clear()
         sheet = self._workspace.sheet
-        self._pictures = Pictures(sheet.imagery) if sheet else None
-        if self._pictures:
-            self._build(self._pictures, IMAGERY)
+        self.pictures = Pictures(sheet.imagery) if sheet else None
+        if self.pictures:
+            self._build(self.pictures, IMAGERY)
             for path in self._workspace.entry.references:
                 self._open_reference(path)
         self._update()
@@ -128,7 +142,7 @@ class LayerStack(QObject):
         """Tiles are redrawn where ``touched`` layers changed, and everywhere for a layer whose look did."""
         sheet = self._workspace.sheet
         # Others may hear of a new image, and report a change, before this stack has.
-        current = sheet and self._pictures and self._pictures.imagery is sheet.imagery
+        current = sheet and self.pictures and self.pictures.imagery is sheet.imagery
         described = self._describe(sheet) if sheet and current else []
         self.layers = [layer for layer, _ in described]
         looks = {layer.key: look for layer, look in described}
@@ -139,7 +153,7 @@ class LayerStack(QObject):
 
     def _describe(self, sheet: Sheet) -> list[tuple[Layer, object]]:
         """Each layer, with a value that differs whenever it would look different."""
-        assert self._pictures is not None
+        assert self.pictures is not None
         workspace, result = self._workspace, self._scoring.result
         manifest, stretch = workspace.project.manifest, workspace.entry.stretch
         palette = sheet.classes.legend.palette()
@@ -147,29 +161,29 @@ class LayerStack(QObject):
         colours = (palette.tobytes(), sheet.classes.positions)
         images, vectors = (
             [
-                (Layer(REFERENCE + path, Path(path).name, renderers.reference(sheet, content), _LINE_LEVEL, True), None)
+                (Layer(REFERENCE + path, Path(path).name, renderers.reference(sheet, content), LINE_LEVEL, True), None)
                 for path, content in self._references.items()
                 if isinstance(content, kind)
             ]
             for kind in (Pictures, VectorLayer)
         )
         layers: list[tuple[Layer, object]] = [
-            (Layer(IMAGERY, workspace.entry.name, renderers.imagery(self._pictures, stretch), smooth=True), stretch),
+            (Layer(IMAGERY, workspace.entry.name, renderers.imagery(self.pictures, stretch), smooth=True), stretch),
             *images,
         ]
         if sheet.prediction:
             style = {"outlines": manifest.outlines, "under_corrections": workspace.layer("corrections").visible}
-            render = renderers.prediction(sheet, palette, **style)
+            shown = self.as_shown(sheet)
+            render = renderers.prediction(shown, palette, **style)
+            title = "Prediction" if shown is sheet else "Prediction (preview)"
             layers.append(
                 (
-                    Layer("prediction", "Prediction", render, _LINE_LEVEL * manifest.outlines, manifest.outlines),
+                    Layer("prediction", title, render, LINE_LEVEL * manifest.outlines, manifest.outlines),
                     (colours, style),
                 )
             )
-            layers.append((Layer("confidence", "Confidence", renderers.confidence(sheet)), None))
-        layers.append(
-            (Layer("corrections", "Corrections", renderers.corrections(sheet, palette), _LINE_LEVEL), colours)
-        )
+            layers.append((Layer("confidence", "Confidence", renderers.confidence(shown)), None))
+        layers.append((Layer("corrections", "Corrections", renderers.corrections(sheet, palette), LINE_LEVEL), colours))
         if result and (matching := result.matching):
             read_truth = partial(result.scoreboard.read_truth, sheet)
             corrected, cell = self._scoring.shows_corrected, self._scoring.cell

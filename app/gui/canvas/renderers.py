@@ -105,6 +105,20 @@ def reference(sheet: Sheet, content: Pictures | VectorLayer) -> Render:
     return render
 
 
+def highlight(shape: shapely.Geometry) -> Render:
+    """The outline of a shape in the image's pixels, as a light line in a dark casing."""
+    rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(shape))]
+
+    def render(box: Box, step: float) -> Plane:
+        rgba = np.zeros((*box.shape, 4), np.uint8)
+        lines = [(ring / step - (box.left, box.top)).astype(np.int32) for ring in rings]
+        for colour, width in (((0, 0, 0, 200), 4), (_REFERENCE, 2)):
+            cv2.polylines(rgba, lines, True, colour, width)
+        return rgba
+
+    return render
+
+
 def _coloured(values: Plane, palette: Plane) -> Plane:
     return palette.view(np.uint32).ravel().take(values).view(np.uint8).reshape(*values.shape, 4)
 

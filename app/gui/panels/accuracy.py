@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 from ....engine.analysis.scores import Scores, percent
 from ..flows.scoring import Scoring
 from ..theme import ACCENT, swatch
-from ..widgets import configured, plain_label, plain_tip
+from ..widgets import configured, fit_height, plain_label, plain_tip
 from ..workspace import Workspace
 from .confusion import ConfusionMap
 
@@ -84,7 +84,7 @@ class AccuracyPanel(QScrollArea):
         figures.addWidget(self._caption)
         page = QWidget()
         layout = QVBoxLayout(page)
-        layout.setContentsMargins(2, 0, 6, 4)
+        layout.setContentsMargins(2, 6, 6, 4)
         layout.addWidget(self._figures)
         layout.addWidget(self.message)
         layout.addLayout(self._buttons)
@@ -147,6 +147,4 @@ class AccuracyPanel(QScrollArea):
                 item.setIcon(0, swatch(colours.get(name, "#888888")))
             for column in range(3 * (index == len(rows))):
                 item.setFont(column, bold)
-        table.setFixedHeight(
-            table.header().sizeHint().height() + table.sizeHintForRow(0) * table.topLevelItemCount() + 4
-        )
+        fit_height(table)

@@ -86,6 +86,7 @@ class LayersPanel(QWidget):
                     item.setToolTip(plain_tip(_TIPS.get(layer.key, layer.title)))
                 self.list.setCurrentRow(keys.index(chosen) if chosen in keys else len(keys) - 1)
             for row, key in enumerate(keys):
+                self.list.item(row).setText(layers[row].title)
                 self.list.item(row).setCheckState(
                     Qt.CheckState.Checked if self._workspace.layer(key).visible else Qt.CheckState.Unchecked
                 )

@@ -8,18 +8,18 @@ from ....engine.models.catalogue import bundled_names, open_model
 from ....engine.segmentation.scale import working_scale
 from ..dialogs import files
 from ..flows.segmenting import Segmenting
+from ..flows.versions import Versions
 from ..widgets import configured, plain_tip
 from ..workspace import Workspace
 
 
 class ModelControls(QWidget):
-    def __init__(self, workspace: Workspace, segmenting: Segmenting) -> None:
+    def __init__(self, workspace: Workspace, segmenting: Segmenting, versions: Versions) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workspace, self._versions = workspace, versions
         self.model = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
-        for name in bundled_names():
-            self.model.addItem(open_model(name).card.label, name)
-        self.model.addItem("From a file…", None)
+        self._offered = {name: open_model(name).card.label for name in bundled_names()}
+        self.model.setMaximumWidth(230)
         self.resolution = configured(
             QDoubleSpinBox(),
             maximum=10000,
@@ -42,7 +42,7 @@ class ModelControls(QWidget):
         self.model.activated.connect(self._choose)
         self.resolution.valueChanged.connect(self._set_resolution)
         self.device.currentIndexChanged.connect(lambda: setattr(segmenting, "device", self.device.currentData()))
-        for signal in (workspace.model_changed, workspace.image_changed):
+        for signal in (workspace.model_changed, workspace.image_changed, versions.changed):
             signal.connect(self._refresh)
         workspace.state_changed.connect(lambda: self.setEnabled(not workspace.segmenting))
 
@@ -61,8 +61,14 @@ class ModelControls(QWidget):
         if sheet is None:
             return
         manifest = workspace.project.manifest
-        if self.model.findData(manifest.model) < 0:
-            self.model.insertItem(self.model.count() - 1, card.label, manifest.model)
+        history = self._versions.history
+        learnt = {history.model(each): history.label(each) for each in history.versions} if history else {}
+        if not manifest.model.startswith(str(workspace.project.folder)):
+            self._offered.setdefault(manifest.model, card.label)
+        self.model.clear()
+        for model, label in ({**self._offered, manifest.model: card.label} | learnt).items():
+            self.model.addItem(label, model)
+        self.model.addItem("From a file…", None)
         self.model.setCurrentIndex(self.model.findData(manifest.model))
         self.model.setToolTip(plain_tip(f"{card.purpose}\n{card.licence}".strip()))
         try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import shapely
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath
 
@@ -21,6 +22,9 @@ class Tool:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+
+    def start(self) -> None:
+        """The user has picked this tool."""
 
     def press(self, point: Point, viewport: Viewport) -> None: ...
 
@@ -56,3 +60,10 @@ def screen_path(points: Sequence[Point], viewport: Viewport) -> QPainterPath:
     for point in points[1:]:
         path.lineTo(*point)
     return viewport.to_screen.map(path)
+
+
+def shape_path(shape: shapely.Geometry, viewport: Viewport) -> QPainterPath:
+    path = QPainterPath()
+    for ring in shapely.get_rings(shapely.get_parts(shape)):
+        path.addPath(screen_path(list(ring.coords), viewport))
+    return path

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QPushButto
 from toys import COLOURS, patchwork, pixel_box, write_polygons, write_raster
 
 # These end the walk, leave the program, or take seconds each.
-SKIPPED = ("Quit", "log file", "sample", "Export", "System", "Light", "Dark")
+SKIPPED = ("Quit", "log file", "sample", "Export", "System", "Light", "Dark", "Smart", "New model")
 
 
 def test_no_order_of_actions_raises_or_leaks(gui, stripes, toy):
