@@ -134,7 +134,7 @@ def banepa(folder):
                 results.append(score(work / "m.ofmodel", there))
             before = score("land-cover", there)
             print(
-                f"Learnt in the {title}, scored in the other half: {before} → {results[0]} ({results[1]} without --aoi)"
+                f"Learnt in the {title}: {before} → {results[0]} in the other half ({results[1]} without --aoi)"
             )
 
 

@@ -1,8 +1,10 @@
 """Drives the real window and measures how it responds. Linux only.
 
-xvfb-run -s "-screen 0 1366x768x24" python tests/benchmarks/window.py DATA WORK_FOLDER
+xvfb-run -s "-screen 0 2800x1400x24" python tests/benchmarks/window.py DATA WORK_FOLDER
 """
 
+from functools import partial
+from statistics import median
 import os
 import resource
 import subprocess
@@ -93,6 +95,61 @@ def measure(work):
     print(f"| Peak memory of the window, and of its export process | {own:.2f} GB, {child:.2f} GB |")
 
 
+def measure_learning(work):
+    """With a map of 1920×1080 screen pixels."""
+    from driver import spin
+    from PySide6.QtCore import QPointF, QSize
+
+    from overflight.engine.downloads import SAM, downloaded_weights
+
+    _, gui = started([work / "8192.tif"])
+    gui.settle()
+    gui.window.resize(gui.window.size() + QSize(1920, 1080) - gui.canvas.size())
+    gui.segment()
+
+    def seconds(action, done):
+        start = time.perf_counter()
+        action()
+        gui.until(done)
+        return time.perf_counter() - start
+
+    def stroke(number):
+        before, view = gui.window.stack.preview, gui.canvas.viewport
+        x, y = view.to_image(QPointF(300 + 130 * number, 200 + 70 * number))
+        gui.workspace.choose_class(number % 8)
+        took = seconds(
+            lambda: gui.drag((x, y), (x + 30, y + 10)),
+            lambda: gui.window.stack.preview is not before and gui.canvas.settled,
+        )
+        gui.settle()
+        return took
+
+    gui.commands.tools["Brush"].trigger()
+    gui.canvas.zoom_to_pixels()
+    gui.commands.learning.live.trigger()
+    gui.settle()
+    for title, zoom in (("at the image's pixels", 1), ("zoomed out twice", 0.5)):
+        gui.canvas.zoom(zoom)
+        spin(300)
+        gui.settle()
+        first, *others = map(stroke, range(10))
+        print(f"| Live, from stroke to redrawn view {title}: first, median | {first:.2f} s, {median(others):.2f} s |")
+    stall = longest_stall(lambda: (gui.commands.learning.apply.trigger(), gui.settle()))
+    print("| Longest stall during Apply to 8192² | {:.0f} ms, in {:.1f} s |".format(*stall))
+    if downloaded_weights(SAM):
+        gui.commands.learning.live.trigger()
+        gui.commands.tools["Smart select"].trigger()
+        spin(100)
+        gui.settle()
+        selecting, view = gui.window.selecting, gui.canvas.viewport
+        clicks = [
+            seconds(partial(gui.drag, view.to_image(QPointF(900 + 9 * n, 500))), lambda: selecting.idle) for n in range(7)
+        ]
+        print(f"| Smart select, a further click | {1000 * median(clicks):.0f} ms |")
+    assert not gui.problems, gui.problems
+    gui.close()
+
+
 def main(data, work):
     from measuring import write_mosaic
 
@@ -110,6 +167,8 @@ def main(data, work):
             flush=True,
         )
         subprocess.run([sys.executable, __file__, "--measure", work], check=True)
+    with TemporaryDirectory() as os.environ["OVERFLIGHT_HOME"]:
+        subprocess.run([sys.executable, __file__, "--learning", work], check=True)
 
 
 if __name__ == "__main__":
@@ -120,5 +179,7 @@ if __name__ == "__main__":
         first.close()
     elif sys.argv[1] == "--measure":
         measure(Path(sys.argv[2]))
+    elif sys.argv[1] == "--learning":
+        measure_learning(Path(sys.argv[2]))
     else:
         main(*map(Path, sys.argv[1:3]))

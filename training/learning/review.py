@@ -17,7 +17,7 @@ from ...engine.models.features import STRIDE
 
 # In the map's pixels.
 _WINDOW = 48
-_APART = 160
+_APART = 120
 _MOST_CELLS = 1500
 # Each visit to a class makes its next place worth this much less, so that the walk is varied.
 _REPEAT = 0.75
@@ -49,11 +49,10 @@ def next_doubt(sheet: Sheet, visited: Sequence[Doubt]) -> Doubt:
     classes, painted = sheet.predicted(cells, step), sheet.painted(cells, step)
     doubt = np.where(classes == NO_DATA, 0, 101 - sheet.confidence(cells, step).astype(np.float32))
     taken = np.zeros(cells.shape, bool) if painted is None else painted != NO_DATA
-    distance = cv2.distanceTransform((~taken).view(np.uint8), cv2.DIST_L2, 3)
-    doubt *= np.clip(distance / (2 * side) - 0.25, 0, 1)
-    apart = min(max(_APART * sheet.factor, max(whole.shape) // 20), max(whole.shape) // 6)
     for each in visited:
-        doubt[(each.box.grown(apart).scaled(1 / step, 1 / step) & cells).within(cells)] = 0
+        taken[(each.box.scaled(1 / step, 1 / step) & cells).within(cells)] = True
+    distance = cv2.distanceTransform((~taken).view(np.uint8), cv2.DIST_L2, 3).clip(max=1e6)
+    doubt *= np.clip((distance - side) / max(_APART * sheet.factor / step, max(cells.shape) / 20), 0, 1)
 
     best, place = 0.0, None
     for position in np.flatnonzero(np.bincount(classes.ravel())[:NO_DATA]).tolist():
