@@ -13,7 +13,7 @@ from .dialogs import files
 from .dialogs.bands import BandsDialog
 from .dialogs.classes import ClassDialog, MergeDialog
 from .dialogs.export import ExportDialog
-from .dialogs.messages import show_text
+from .dialogs.messages import ask, show_text
 from .dialogs.shortcuts import ShortcutsDialog
 from .home import log_path, recent_projects
 from .learn_commands import LearnCommands
@@ -241,6 +241,13 @@ class Commands:
             self._window.stack.add_reference(path)
 
     def _export(self) -> None:
+        if self._window.learning.previewing:
+            question = "The view shows a preview from Learn, which is in no export until you Apply it."
+            ask(self._window, question, "Export without it", self._show_export)
+        else:
+            self._show_export()
+
+    def _show_export(self) -> None:
         sheet, viewport = self._workspace.sheet, self._window.canvas.viewport
         if sheet and viewport:
             ExportDialog(self._window, self._workspace, sheet, viewport.box).open()

@@ -16,11 +16,12 @@ from ..workspace import Workspace
 
 _MODEL = Qt.ItemDataRole.UserRole
 _COLUMNS = {
-    "Before": "IoU on held-out labels, before",
-    "After": "IoU on held-out labels, after",
+    "Was": "IoU on held-out labels, before",
+    "Now": "IoU on held-out labels, after",
     "Lost": "The share of the class's unpainted ground that became another class",
-    "Gained": "The share of its unpainted ground that was another class before",
+    "Gain": "The share of its unpainted ground that was another class before",
 }
+_KEY = "Was and Now are held-out IoU; Lost and Gain are shares of unpainted ground."
 
 
 class HistoryPanel(QWidget):
@@ -38,9 +39,10 @@ class HistoryPanel(QWidget):
         self.table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         for tree in (self.list, self.table):
             tree.header().setStretchLastSection(False)
+            tree.header().setMinimumSectionSize(20)
             tree.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
             tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.use, self.rename, self.export = (QPushButton(text) for text in ("Use", "Rename", "Export…"))
+        self.use, self.rename, self.export = (configured(QPushButton(text), minimumWidth=40) for text in ("Use", "Rename", "Export…"))
         self.summary = plain_label(faint=True, wrap=True)
         buttons, layout = QHBoxLayout(), QVBoxLayout(self)
         for button in (self.use, self.rename, self.export):
@@ -119,7 +121,7 @@ class HistoryPanel(QWidget):
         else:
             titles = _COLUMNS
             rows = [[c.before, c.after, c.lost, c.gained] for verdict in verdicts for c in verdict.classes.values()]
-            self.summary.setText(verdicts[0].summary if verdicts else "")
+            self.summary.setText(f"{verdicts[0].summary} {_KEY}" if verdicts else "")
         table.clear()
         table.setColumnCount(1 + len(titles))
         table.setHeaderLabels(["In %", *titles])

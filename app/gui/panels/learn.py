@@ -40,7 +40,7 @@ class LearnPanel(QScrollArea):
             line = QHBoxLayout(holder)
             line.setContentsMargins(0, 0, 0, 0)
             for button in buttons:
-                line.addWidget(button)
+                line.addWidget(configured(button, minimumWidth=40))
             layout.addWidget(holder)
             return holder
 
