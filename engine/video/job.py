@@ -47,7 +47,7 @@ class VideoOptions:
 
 @dataclass(frozen=True)
 class VideoResult:
-    """``frames`` counts those that were read, and ``notes`` say what was assumed, skipped or found damaged."""
+    """``frames`` counts those that got a mask, and ``notes`` say what was assumed, skipped or found damaged."""
 
     frames: int
     notes: list[str]
@@ -89,7 +89,8 @@ class VideoJob:
                 self._each_frame(network, amend, stack, stage(progress, 0, share))
             scores = self._truth.scores() if self._truth else None
             polygons = self._map(network, stage(progress, share, 1)) if self.maps else None
-        frames = len(self._indices) - sum(index in self._indices for index in self._footage.unreadable)
+        used = self._fusion.cameras if self._fusion and not per_frame else self._indices
+        frames = len(used) - sum(index in used for index in self._footage.unreadable)
         return VideoResult(frames, self._footage.notes + self._notes, polygons, scores)
 
     def _choose_frames(self) -> range:

@@ -103,6 +103,8 @@ class PlaceDialog(FormDialog):
         self.fov.setToolTip("Across the frame's width. Makers often state the diagonal, which is more")
         self.first, self.last = (
             QDoubleSpinBox(decimals=3, maximum=footage.seconds(len(footage)), suffix=" s", value=footage.seconds(at))
+            if footage.continuous
+            else QDoubleSpinBox(decimals=0, minimum=1, maximum=len(footage), prefix="photo ", value=at + 1)
             for at in (span[0], span[-1])
         )
         times = configured(QHBoxLayout(), spacing=6)
@@ -247,6 +249,9 @@ class PlaceDialog(FormDialog):
             self._job.abandon()
         footage, reel = self._flight.footage, self._recording.reel
         if reel and reel.footage is footage:
-            first, last = sorted(footage.index_at(box.value()) for box in (self.first, self.last))
+            first, last = sorted(
+                footage.index_at(box.value()) if footage.continuous else round(box.value()) - 1
+                for box in (self.first, self.last)
+            )
             self._recording.set_span(first, last)
             self._recording.place(self._flight.placement)

@@ -200,7 +200,7 @@ def test_from_a_flight_to_a_map_and_back(gui, toy):
     gui.export("map.tif")
     with ClassMap(Path("map.tif")) as fused, ClassMap(write_raster("truth.tif", labels)) as truth:
         found = fused.read_on(truth.grid)
-    assert "APPROXIMATE" in gui.workspace.sheet.prediction.header.tags
+    assert "approximate" in fused.tags["APPROXIMATE"]
     assert np.mean((found == labels)[found != 255]) > 0.97 and labels[450, 300] != found[450, 300] == 0
 
     place = virtual.ground(1.2, [(160, 90)], UTM)[0]
