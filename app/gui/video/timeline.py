@@ -143,6 +143,9 @@ class Timeline(QWidget):
             self.play.setIcon(icon("pause" if playing else "play"))
             workspace.state_changed.emit()
             self._hold_back()
+            if playing and self._window.learning.previewing:
+                advice = "Playing uses the model without what was just learnt, until you apply that."
+                self._window.notice.tell(advice, self._window.commands.learning.apply)
         if reel is None:
             self.plot.clear()
             self.clock.clear()

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
 from driver import LEFT, spin
+from fields import PARENT, YELLOW, centres, fields
 from flights import VirtualFlight, number_in, numbered, write_video
 from PIL import Image
 from pyproj import Transformer
@@ -139,6 +141,26 @@ def test_the_clip_follows_a_new_model(gui, clip):
     assert gui.class_at((30, 50)) == "pond" and np.isnan(clip.scanning.shares).all()
     seek(gui, 9)
     assert gui.class_at((4, 10)) == "lawn" and clip.wanted.itemText(0) == "roof"
+
+
+def test_a_correction_on_one_frame_is_learnt_for_the_rest(gui):
+    classes, timeline = fields("fields.tif"), gui.window.timeline
+    with rasterio.open("fields.tif") as file:
+        picture = file.read().transpose(1, 2, 0)
+    gui.open(write_video("a.mp4", [picture[:, 32 * n : 32 * n + 256] for n in range(9)]), model=PARENT)
+    gui.commands.add_class.trigger()
+    gui.dialog().name.setText("solar panel")
+    gui.dialog().ok.click()
+    gui.keys("b")
+    for column, row in centres(classes[:, :256], YELLOW):
+        gui.drag((column - 5, row), (column + 5, row))
+    gui.commands.learning.apply.trigger()
+    gui.settle()
+    seek(gui, 8)
+    assert {gui.class_at(place) for place in centres(classes[:, 256:], YELLOW)} == {"solar panel"}
+    sheet = gui.workspace.sheet
+    mapped = np.mean(sheet.predicted(sheet.imagery.grid.box, 1) == sheet.classes.find("solar panel"))
+    assert timeline.scanning.shares[8, -1] == pytest.approx(mapped, abs=0.02)
 
 
 def test_a_range_is_exported_and_frames_are_scored(gui, clip):
