@@ -42,7 +42,7 @@ class Records:
         return np.array(values, float)
 
     def error(self, row: int, problem: str) -> OverflightError:
-        return OverflightError(f"{self.name}, {self.places[row]}: {problem}.")
+        return OverflightError(f"{self.name}, {self.places[row]}: {' '.join(problem.split())}.")
 
 
 def as_number(text: str) -> float | None:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
 from numpy.typing import NDArray
 
 from ..errors import OverflightError
@@ -12,7 +11,7 @@ from ..progress import Progress
 from ..units import counted
 from .coverage import Areas
 from .result import GREY, Bar, Chart, Columns, Listing, Result, Style, add_columns, texts
-from .sample import OTHER, UNSURE, Sample
+from .sample import OTHER, UNSURE, Sample, points_listing
 from .sampling import Census, import_sample
 from .settings import AccuracySettings
 from .survey import Survey
@@ -141,17 +140,8 @@ def _doubts(sample: Sample, names: list[str], points: NDArray[np.int64], pixels:
 
 def _points(survey: Survey, sample: Sample, truth: NDArray[np.intp]) -> Listing:
     """Only those that have a label: the others are still to be labelled blind."""
-    rows = np.flatnonzero(truth >= 0)
-    x, y = (np.array(at)[rows] + offset for at, offset in zip((sample.x, sample.y), survey.offset, strict=True))
-    mapped = np.array(sample.mapped)[rows]
-    columns = {
-        "point": rows + 1,
-        "x": x,
-        "y": y,
-        "mapped_as": texts(sample.names)[mapped],
-        "reference": texts(sample.labels)[rows],
-    }
-    columns["the_map_is"] = texts(["wrong", "right"])[(mapped == truth[rows]).astype(int)]
-    columns["map_version"] = np.full(len(rows), sample.digest, object)
+    mapped, columns = np.array(sample.mapped), sample.columns(survey.offset)
+    columns["mapped_as"] = texts(sample.names)[mapped]
+    columns["the_map_is"] = texts(["wrong", "right"])[(mapped == truth).astype(int)]
     style = Style("the_map_is", {"right": "#1f6fc5", "wrong": "#ff20a0"})
-    return Listing("points", "Points", columns, {}, shapely.points(x, y), style)
+    return points_listing({name: column[truth >= 0] for name, column in columns.items()}, style)

@@ -10,16 +10,16 @@ from ..box import Box
 from ..errors import OverflightError
 from ..maps.legend import NO_DATA, Legend, MapClass, listed, name_key
 from ..progress import Progress, stage
+from .change_figures import ChangeFigures
 from .classes import group_members, groups_text
-from .coverage import Areas, Coverage, add_tally, percent
-from .result import GREY, NOT_OBSERVED, Bar, Chart, Columns, Listing, Result, Style, add_columns, texts
+from .coverage import Areas, Coverage, add_tally
+from .result import Result, texts
 from .scene import CODES, look_up, scene_of
 from .settings import ChangeSettings, Groups
 from .survey import Plane, Survey, over_strips
 from .zones import Zones
 
 MOST_TOLERANCE_PX = 100
-_MOST_BARS = 10
 # The scene's codes. Each kind of change takes the next free one when it first occurs.
 _SAME, _ONLY_BEFORE, _ONLY_AFTER, _FIRST_KIND = range(4)
 _METHOD = (
@@ -80,64 +80,19 @@ def detect_change(survey: Survey, settings: ChangeSettings, progress: Progress) 
             shapes, codes, areas = scene.trace(wanted, settings.min_area_m2, stage(progress, 0.55, 0.95))
         pairs[:, -1, 0] += _beyond(before, survey, of_before, size, stage(progress, 0.95, 1))
 
-    pairs[-1, -1] = 0
-    names, unit = texts([*legend.names, NOT_OBSERVED]), survey.area_unit
-    real = pairs[:-1, :-1, 0] * (1 - np.eye(size - 1))
-    both, once = pairs[:-1, :-1].sum(), pairs[-1].sum() + pairs[:, -1].sum()
-    kind = np.array([size * size - 1] * _FIRST_KIND + kinds)[codes]
-    keep = np.flatnonzero((codes >= _FIRST_KIND) & (areas >= 0.995 * settings.min_area_m2))
-    keep = keep[np.argsort(-areas[keep], kind="stable")]
-
-    colours = {each.name: each.colour for each in legend}
-    small = "area_m2" if survey.on_ground else "area_px"
-    columns = {"from": names[kind[keep] // size], "to": names[kind[keep] % size], small: areas[keep].round(2)}
-    headings = {"from": "From", "to": "To", small: "Area, m²" if survey.on_ground else "Area, px"}
-    polygons = Listing(
-        "changes", "Changes, by what is there now", columns, headings, shapes[keep], Style("to", colours, 0.9)
-    )
-    unseen = np.flatnonzero(codes < _FIRST_KIND)
-    seen_on = texts(["", "only the earlier date", "only the later date"])[codes[unseen]]
-    style = Style("seen_on", {"only the earlier date": GREY, "only the later date": "#c9ccd1"}, 0.7, outlined=False)
-    gaps = Listing(
-        "not_observed",
-        "Seen on one date",
-        {"seen_on": seen_on, small: areas[unseen].round(2)},
-        {},
-        shapes[unseen],
-        style,
-    )
-
     survey.settings |= {
         "Tolerance": survey.length_text(settings.tolerance_m),
         "Minimum area": survey.area_text(settings.min_area_m2),
     }
-    result = survey.result("change", "Change", _METHOD, [_LIMIT])
-    transitions = _transitions(survey, names, pairs, real, kind[keep], areas[keep])
-    result.listings = [_matrix(survey, names, pairs.sum(2)), transitions, polygons, gaps]
+    pairs[-1, -1] = 0
+    figures = ChangeFigures(survey, legend, pairs, survey.result("change", "Change", _METHOD, [_LIMIT]))
+    # The slack is for a pixel's ground area, which is not quite the nominal one.
+    kept, unseen = (codes >= _FIRST_KIND) & (areas >= 0.995 * settings.min_area_m2), codes < _FIRST_KIND
+    figures.add_polygons(shapes[kept], np.array(kinds, np.intp)[codes[kept] - _FIRST_KIND], areas[kept])
+    figures.add_gaps(shapes[unseen], codes[unseen] == _ONLY_AFTER, areas[unseen])
     if zones.given:
-        hidden = by_zone[:, 2] + zones.coverage.off_map
-        figures = {"changed": by_zone[:, 1], "unchanged": by_zone[:, 0], "not_observed": hidden}
-        columns = {f"{name}_{unit}": survey.in_area_unit(values) for name, values in figures.items()}
-        columns["changed_pct"] = percent(by_zone[:, 1], by_zone[:, :2].sum(1))
-        titles = [f"Changed, {unit}", f"Unchanged, {unit}", f"Not observed, {unit}", "Changed, % of observed"]
-        result.listings.append(zones.listing(columns, dict(zip(columns, titles, strict=True)), Style("zone_no", {}, 0)))
-    totals = {"changed": real.sum(), "unchanged": both - real.sum(), "not_observed": once}
-    totals |= {"within_tolerance": pairs[..., 1].sum(), "in_polygons": areas[keep].sum()}
-    result.figures = {f"{name}_{unit}": float(survey.in_area_unit(area)) for name, area in totals.items()}
-    result.figures["polygons"] = len(keep)
-    result.headlines = {
-        "Changed": survey.area_text(real.sum()),
-        "Of the ground seen twice": f"{100 * real.sum() / both:.1f}%",
-        "Not observed": survey.area_text(once),
-        "Change polygons": f"{len(keep):,}",
-    }
-    largest = [divmod(int(at), size - 1) for at in np.argsort(-real, None)[:_MOST_BARS] if real.flat[at]]
-    bars = [
-        Bar(f"{names[old]} → {names[new]}", [(real[old, new], legend[new].colour)], survey.area_text(real[old, new]))
-        for old, new in largest
-    ]
-    result.charts = [Chart("The largest kinds of change", bars)] if bars else []
-    return result
+        figures.add_zones(zones, by_zone)
+    return figures.result
 
 
 def _common_legend(before: Survey, after: Survey, groups: Groups) -> tuple[Legend, Plane, Plane]:
@@ -209,32 +164,3 @@ def _beyond(before: Survey, after: Survey, of_before: Plane, size: int, progress
         for _, tally in over_strips(before.grid, work, progress):
             add_tally(totals, tally)
     return totals[0]
-
-
-def _matrix(survey: Survey, names: NDArray[np.object_], areas: Areas) -> Listing:
-    unit = survey.area_unit
-    cells = survey.in_area_unit(np.vstack([areas, areas.sum(0)]))
-    columns: Columns = {"from": np.append(names, "total"), f"total_{unit}": cells.sum(1).round(7)}
-    keys = add_columns(columns, {f"to_{name}_{unit}": cells[:, at] for at, name in enumerate(names)})
-    columns[f"total_{unit}"] = columns.pop(f"total_{unit}")
-    shown = {"from": "From \\ to", **dict(zip(keys, names, strict=False)), f"total_{unit}": "total"}
-    return Listing("matrix", f"From–to matrix of all pixels, in {unit}", columns, shown)
-
-
-def _transitions(
-    survey: Survey, names: NDArray[np.object_], pairs: Areas, real: Areas, kinds: NDArray[np.intp], areas: Areas
-) -> Listing:
-    size, unit = len(names), survey.area_unit
-    old, new = np.nonzero(real + pairs[:-1, :-1, 1])
-    order = np.argsort(-real[old, new], kind="stable")
-    old, new = old[order], new[order]
-    columns = {
-        "from": names[old],
-        "to": names[new],
-        f"changed_{unit}": survey.in_area_unit(real[old, new]),
-        f"within_tolerance_{unit}": survey.in_area_unit(pairs[old, new, 1]),
-        "polygons": np.bincount(kinds, minlength=size * size)[old * size + new],
-        f"in_polygons_{unit}": survey.in_area_unit(np.bincount(kinds, areas, size * size)[old * size + new]),
-    }
-    headings = ["From", "To", f"Changed, {unit}", f"Within the tolerance, {unit}", "Polygons", f"In polygons, {unit}"]
-    return Listing("transitions", "Kinds of change", columns, dict(zip(columns, headings, strict=True)))

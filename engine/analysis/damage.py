@@ -59,6 +59,10 @@ def screen_damage(survey: Survey, settings: DamageSettings, progress: Progress) 
                 footprints = Footprints.trace(
                     survey, scene.through(CODES // 3 == _BUILT), before, stage(progress, 0.45, 0.75)
                 )
+                rest = survey.grid.outline.difference(before.outline_in(survey.grid))
+                if rest.area > survey.grid.outline.area / 100:
+                    unseen = survey.area_text(survey.ground.areas(texts([rest]))[0])
+                    survey.limits.append(f"The earlier map lacks {unseen} of the map; no building there is screened.")
                 if not len(footprints.shapes):
                     raise OverflightError(f"{before.name} shows no building on the ground of {survey.name}.")
             coverage = Coverage(footprints.shapes, survey.ground)

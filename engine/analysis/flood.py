@@ -31,6 +31,7 @@ from .wetness import (
     NORMAL_WATER,
     OPEN,
     ROOF,
+    SEEN_BITS,
     STATE_OF,
     STATES,
     STATUS_COLOURS,
@@ -105,6 +106,7 @@ def assess_flood(survey: Survey, settings: FloodSettings, progress: Progress) ->
             shapes, codes, areas = water.trace([1, 2], _LEAST_POLYGON_M2, stage(progress, 0.85, 1))
 
     result = survey.result("flood", "Flood impact", _METHOD, [_LIMIT])
+    result.hiding = np.flatnonzero(now & SEEN_BITS == COVERED).tolist()
     figures = FloodFigures(survey, zones, result)
     figures.add_ground(by_cover, covers if before else None)
     if houses:

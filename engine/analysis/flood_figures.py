@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from ..units import counted
 from ..vectors.ground import Shapes
 from .coverage import Areas
 from .result import Bar, Chart, Columns, Listing, Result, Style, add_columns, texts
@@ -75,7 +74,7 @@ class FloodFigures:
         self._columns |= {f"buildings_{key}": counts[:, at] for at, key in enumerate(STATUS_KEYS)}
         self._shown |= {"buildings_affected": "Buildings affected", "buildings_not_observed": "Buildings not observed"}
         self._summary["buildings", "number"] = counts[-1].tolist()
-        self._result.headlines[f"Affected, of {counted(counts[-1].sum(), 'building')}"] = f"{counts[-1, AFFECTED]:,}"
+        self._result.headlines["Buildings affected"] = f"{counts[-1, AFFECTED]:,}"
         self._result.headlines["Buildings not observed"] = f"{counts[-1, UNKNOWN]:,}"
         self._result.listings.append(buildings)
 
@@ -92,7 +91,7 @@ class FloodFigures:
 
     def add_water(self, shapes: Shapes, flooded: NDArray[np.bool_], areas: Areas) -> None:
         columns = {"water": texts(["normal water", "flooded"])[flooded.astype(int)]}
-        columns["area_m2" if self._survey.on_ground else "area_px"] = areas.round(2)
+        columns |= self._survey.area_column(areas)
         style = Style("water", FLOOD_COLOURS, 0.75, outlined=False)
         self._result.listings.append(Listing("water", "Water", columns, {}, shapes, style))
 
@@ -115,7 +114,7 @@ class FloodFigures:
         headings = ["What", "Unit", "Affected", "Dry", "Not observed"]
         result.listings.insert(0, Listing("summary", "Summary", columns, dict(zip(columns, headings, strict=True))))
         add_columns(self._columns, self._by_cover)
-        by_zone = self._zones.listing(self._columns, self._shown, Style("zone_no", {}, 0))
+        by_zone = self._zones.listing(self._columns, self._shown)
         result.listings.insert(0 if self._zones.given else len(result.listings), by_zone)
         return result
 

@@ -50,7 +50,7 @@ class Footprints:
 
     def listing(self, figures: Columns, shown: dict[str, str], style: Style, order: Indices) -> Listing:
         survey = self.survey
-        figures = figures | {"area_m2" if survey.on_ground else "area_px": survey.ground.areas(self.shapes).round(2)}
+        figures = figures | survey.area_column(survey.ground.areas(self.shapes))
         if survey.grid.on_earth:
             longitude, latitude = np.round(survey.ground.degrees(*self._middles()), 7)
             figures |= {"longitude": longitude, "latitude": latitude}

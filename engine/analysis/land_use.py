@@ -76,6 +76,10 @@ def compile_rules(rules: Rules, names: Sequence[str]) -> Callable[[Shares, NDArr
         raise OverflightError(
             f"Rules are in percent: write {100 * max(bare):g} for that share, or {max(bare):g}% if so meant."
         )
+    if early := [use for use, when in rules[:-1] if when.strip().lower() in _OTHERWISE]:
+        raise OverflightError(
+            f"The rule for {early[0]} has no condition, so no rule after it could apply; put it last."
+        )
     if not all(use.strip() for use, _ in rules):
         raise OverflightError("Each rule needs the land use that it gives.")
 

@@ -144,6 +144,8 @@ class Result(Struct, kw_only=True):
     terms: list[tuple[str, str]]
     inputs: list[Input]
     outdated: str = ""
+    hiding: list[int] = []
+    """The classes under which nothing was observed, as positions in the legend."""
 
     @property
     def stale(self) -> str:

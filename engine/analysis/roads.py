@@ -21,7 +21,7 @@ from .survey import Survey, over_strips
 from .wetness import IS_NORMAL_WATER, OPEN, SEEN_BITS, STATUS_COLOURS, STATUSES, UNKNOWN, UNSEEN, WATER, status_of
 from .zones import Zones
 
-_MOST_STEPS = 1_500_000
+_MOST_STEPS = 750_000
 # Without a field that says so, a road is a bridge where normal water lies this near on both sides.
 _BRIDGE_REACH_M = (3, 6, 9)
 _LEAST_BRIDGE_M, _BRIDGE_WET_SHARE = 4, 0.25

@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 from msgspec import Struct
 
-from .result import GREY, Listing, Style, texts
+from .result import Columns, Listing, Style, texts
 
 OTHER, UNSURE = "other", "unsure"
 """The labels for a class that the map lacks, and for a point that cannot be told."""
@@ -36,7 +36,7 @@ class Sample(Struct):
     def choices(self) -> list[str]:
         return list(dict.fromkeys([*self.names, OTHER, UNSURE]))
 
-    def listing(self, offset: tuple[float, float]) -> Listing:
+    def columns(self, offset: tuple[float, float]) -> Columns:
         """Without the map's classes, so that whoever labels the points is not led by them."""
         x, y, count = np.add(self.x, offset[0]), np.add(self.y, offset[1]), len(self.x)
         columns = {
@@ -46,5 +46,10 @@ class Sample(Struct):
             "reference": texts(each or None for each in self.labels),
         }
         columns["map_version"] = np.full(count, self.digest, object)
-        style = Style("map_version", {self.digest: GREY})
-        return Listing("points", "Points", columns, {}, shapely.points(x, y), style)
+        # With these, the points find their pixels again whatever the shift is by then.
+        shift = {"shift_x": np.full(count, offset[0]), "shift_y": np.full(count, offset[1])}
+        return columns | shift if any(offset) else columns
+
+
+def points_listing(columns: Columns, style: Style) -> Listing:
+    return Listing("points", "Points", columns, {}, shapely.points(columns["x"], columns["y"]), style)

@@ -21,8 +21,8 @@ from ..units import counted
 from ..vectors.graphs import Indices
 from ..vectors.selection import as_text, file_of
 from .coverage import Areas
-from .result import Result
-from .sample import UNSURE, Sample
+from .result import GREY, Result, Style
+from .sample import UNSURE, Sample, points_listing
 from .settings import AccuracySettings, SampleSettings
 from .stamps import digest
 from .survey import Plane, Survey, over_strips, strips
@@ -130,10 +130,11 @@ def sample_result(survey: Survey, sample: Sample) -> Result:
     survey.settings |= sample.design
     method = "Enter each point's true class under 'reference', without looking at the map."
     result = survey.result("sample", "Sample for an accuracy statement", method, [])
-    result.listings, result.figures = [sample.listing(survey.offset)], {"points": len(sample.x)}
+    columns = sample.columns(survey.offset)
+    result.listings = [points_listing(columns, Style("map_version", {sample.digest: GREY}))]
+    result.figures = {"points": len(sample.x)}
     result.headlines = {"Points to label": f"{len(sample.x):,}"}
     if survey.grid.on_earth:
-        columns = result.listings[0].columns
         longitude, latitude = np.round(survey.ground.degrees(columns["x"], columns["y"]), 9)
         columns |= {"longitude": longitude, "latitude": latitude}
     return result
@@ -144,7 +145,11 @@ def import_sample(
 ) -> tuple[Sample, str]:
     """Also returns the map's digest now. Points that are all among ``own`` label that sample; others make a new one."""
     records, x, y = _read_points(survey, settings)
-    to_pixels = ~survey.grid.transform
+    versions = set(records.columns.get("map version", ())) - {""}
+    if versions and {"shift x", "shift y"} <= records.columns.keys():
+        x, y = x - records.numbers("shift x"), y - records.numbers("shift y")
+    # Points that were drawn here name pixels of the map. Others name true places.
+    to_pixels = ~(survey.source if versions else survey).grid.transform
     places = np.floor(np.nan_to_num(to_pixels @ (x, y), posinf=-1, neginf=-1).clip(-1, 2**31)).astype(np.intp)
     census = Census(survey, progress, places)
     if own is not None:
@@ -158,7 +163,6 @@ def import_sample(
     on_map = census.found != NO_DATA
     if not on_map.any():
         raise OverflightError(f"No point of {records.name} lies on the map; its x and y must be in the map's CRS.")
-    versions = set(records.columns.get("map version", ())) - {""}
     origin = "drawn by Overflight, stratified by the map's classes" if versions else "brought by the analyst"
     sample = census.sample(
         survey, places[:, on_map], census.found[on_map], {"Sample": f"{counted(on_map.sum(), 'point')}, {origin}"}

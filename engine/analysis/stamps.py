@@ -14,6 +14,7 @@ from ..errors import OverflightError
 from ..maps.opening import open_sheet
 from ..maps.sheet import Sheet
 
+EARLIER = "the earlier map"
 _MISSING = "missing"
 
 
@@ -60,10 +61,16 @@ def stamp_of_file(path: Path) -> str:
 
 def stamp_of_sheet(sheet: Sheet) -> str:
     """Undoing an edit restores it."""
-    parts: list[object] = [[(each.id, each.class_id) for each in sheet.painting.paints]]
-    parts.append(zlib.crc32(shapely.get_coordinates([each.shape for each in sheet.painting.paints])))
+    return f"{stamp_of_pixels(sheet)}-{digest(sheet.classes.legend.names)}"
+
+
+def stamp_of_pixels(sheet: Sheet) -> str:
+    """Renaming or adding a class leaves it as it is."""
+    paints, positions = sheet.painting.paints, sheet.classes.positions
+    parts: list[object] = [[(each.id, positions.get(each.class_id or "")) for each in paints]]
+    parts.append(zlib.crc32(shapely.get_coordinates([each.shape for each in paints])))
     if prediction := sheet.prediction:
-        parts += [prediction.path.name, sheet.classes.legend.names, sorted(sheet.classes.positions.items())]
+        parts += [prediction.path.name, sheet.classes.from_model.tobytes()]
         for box in sorted(prediction.boxes):
             # A block that only a drawn area reached may gain more.
             rows, columns = (np.arange(*ends) for ends in box.ranges)

@@ -1,7 +1,7 @@
 """A map as the analyses see it: corrected, shifted, read in strips, with a record of what went into a result."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from math import ceil
@@ -15,6 +15,7 @@ from rasterio import Affine
 
 from ..box import Box
 from ..errors import OverflightError
+from ..imagery.files import RasterFile
 from ..imagery.grid import Grid, transformer
 from ..maps.class_map import ClassMap
 from ..maps.legend import NO_DATA, listed
@@ -32,10 +33,10 @@ from ..vectors.layer import FeatureSet, split_layer
 from ..vectors.options import LayerSource
 from ..vectors.selection import file_of, select
 from .provenance import card_tag, model_terms
-from .result import Result, Thumbnail
+from .result import Columns, Result, Thumbnail
 from .settings import MapChoice
 from .shift import Shift, read_shift
-from .stamps import Input, stamp_of_sheet
+from .stamps import EARLIER, Input, stamp_of_sheet
 from .store import Store
 
 Plane = NDArray[np.uint8]
@@ -50,10 +51,16 @@ class Survey:
     """``grid`` is where the map truly lies. ``inputs``, ``settings`` and the rest grow as an analysis goes on."""
 
     def __init__(
-        self, source: MapSource, inputs: list[Input], *, role: str = "the map", store: Store | None = None
+        self,
+        source: MapSource,
+        inputs: list[Input],
+        *,
+        role: str = "the map",
+        store: Store | None = None,
+        name: str = "",
     ) -> None:
         self.source, self.legend, self.store, self.role = source, source.legend, store, role
-        self.name = source.files[0].name
+        self.name = name or source.files[0].name
         self.grid, self.ground, self.offset = source.grid, Ground(source.grid), (0.0, 0.0)
         self.on_ground = source.grid.crs is not None
         self.area_unit, self.length_unit = ("ha", "m") if self.on_ground else ("px", "px")
@@ -99,7 +106,11 @@ class Survey:
         if choice is None:
             yield None
             return
-        with open_survey(choice, "the earlier map") as before:
+        with ExitStack() as stack:
+            try:
+                before = stack.enter_context(open_survey(choice, EARLIER))
+            except OverflightError as error:
+                raise OverflightError(str(error).replace("--image", "--before-image")) from error
             if self.grid.on_earth != before.grid.on_earth or (not self.on_ground and self.grid.box != before.grid.box):
                 raise OverflightError(f"{before.name} and {self.name} cannot be overlaid; give both of them a CRS.")
             if not before.outline_in(self.grid).intersects(self.grid.outline):
@@ -143,6 +154,10 @@ class Survey:
 
     def in_area_unit(self, areas: Any) -> Any:
         return np.round(np.divide(areas, 1e4 if self.on_ground else 1), 7)
+
+    def area_column(self, areas: NDArray[np.float64]) -> Columns:
+        """For single objects."""
+        return {"area_m2" if self.on_ground else "area_px": areas.round(2)}
 
     def area_text(self, area: float) -> str:
         return area_text(area, on_ground=self.on_ground)
@@ -215,8 +230,11 @@ def _open_unshifted(choice: MapChoice, role: str) -> Iterator[Survey]:
             source = CorrectedMap(sheet)
             if sheet.prediction:
                 source.tags = card_tag(sheet.prediction.header.card) | source.tags
-            yield Survey(source, [stamped], role=role, store=Store(folder, sheet.image_id))
+            yield Survey(source, [stamped], role=role, store=Store(folder, sheet.image_id), name=sheet.imagery.name)
     else:
+        with RasterFile(choice.path) as file, file.handle() as dataset:
+            if dataset.count >= 3:
+                raise OverflightError(f"{choice.path.name} is an image, not a class map; segment it first.")
         with ClassMap(choice.path) as class_map:
             yield Survey(class_map, [Input.of_file(role, choice.path)], role=role)
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import shapely
@@ -64,10 +65,10 @@ def enter_table(
     values = records.columns[records.first(names) or names[0]]
     key = next((name for name in fields if name_key(name) in records.columns), number)
     if key == number and place and all(name in records.columns for name in place):
-        rows = _rows_by_place(listing, records, ground)
+        rows, sought = _rows_by_place(listing, records, ground), "place"
     elif name_key(key) in records.columns:
         known = _keys(listing.columns[key])
-        rows = [known.get(_key(text)) for text in records.columns[name_key(key)]]
+        rows, sought = [known.get(_key(text)) for text in records.columns[name_key(key)]], key
     else:
         raise OverflightError(f"{path.name} has no header row with {wanted}.")
     spellings, entered = {name_key(choice): choice for choice in choices}, dict[int, str]()
@@ -75,7 +76,7 @@ def enter_table(
         if not value:
             continue
         if row is None:
-            raise records.error(at, f"none of the {listing.name} of this analysis matches this row")
+            raise records.error(at, f"none of the {listing.name} of this analysis has this {sought}")
         if choices and name_key(value) not in spellings:
             raise records.error(at, f"'{value}' is none of {listed(choices)}")
         value = spellings.get(name_key(value), value)
@@ -86,7 +87,7 @@ def enter_table(
 
 def _key(text: str) -> str:
     """A spreadsheet drops the zeros in front of a number."""
-    return text.lstrip("0") or "0" if text.isdecimal() else text.casefold()
+    return text.lstrip("0") or "0" if text.isdecimal() else normalize("NFKC", text).casefold()
 
 
 def _keys(column: NDArray[Any]) -> dict[str, int]:

@@ -14,6 +14,7 @@ from .settings import Zoning
 from .survey import Survey
 
 MOST_CELLS = 250_000
+_BORDERS_ONLY = Style("zone_no", {}, 0)
 
 
 class Zones:
@@ -32,7 +33,7 @@ class Zones:
         self.rows = slice(len(self.shapes))
         self.coverage = Coverage(np.concatenate([self.shapes, whole]) if self.given else whole, survey.ground)
 
-    def listing(self, columns: Columns, shown: dict[str, str], style: Style | None = None) -> Listing:
+    def listing(self, columns: Columns, shown: dict[str, str], style: Style = _BORDERS_ONLY) -> Listing:
         """``columns`` are as long as ``coverage``."""
         survey, unit = self._survey, self._survey.area_unit
         area = {f"area_{unit}": survey.in_area_unit(survey.ground.areas(self.shapes))}

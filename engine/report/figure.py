@@ -24,7 +24,7 @@ from .drawing import Drawing, map_layers, rgb
 
 WIDTH_PX, _MOST_HEIGHT_PX, _FOOT_PX = 1400, 1050, 84
 MOST_NUMBERED_ZONES = 60
-_INK = "#1d2229"
+_INK, _HATCH = "#1d2229", "#6b7280"
 
 Key = list[tuple[str, dict[str, str]]]
 
@@ -42,6 +42,12 @@ def map_figures(result: Result) -> list[tuple[Image.Image, Key]]:
         figures.append((cover, [("Land cover", dict(present))]))
     if layers:
         picture, key = _backdrop(result, grid, cover), []
+        if result.hiding:
+            picture.paste(
+                _HATCH,
+                mask=Image.fromarray(np.isin(classes, result.hiding) & (np.indices(classes.shape).sum(0) % 8 < 2)),
+            )
+            key.append(("Hatched", {"not observed, under canopy": _HATCH}))
         for layer in layers:
             assert layer.style is not None
             picture.alpha_composite(Image.fromarray(Drawing(layer, weight=2).on(grid)))

@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw
 from ...resources import FOLDER
 from ..analysis.result import Bar, Chart, Listing, Result
 from ..analysis.settings import Cover
+from .drawing import rgb
 from .figure import MOST_NUMBERED_ZONES, map_figures
 
 _MOST_COLUMNS = 11
@@ -24,8 +25,8 @@ def render_report(results: Sequence[Result], cover: Cover) -> str:
     environment = Environment(
         loader=FileSystemLoader(FOLDER / "report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    environment.globals |= {"figures": map_figures, "bar": _bar, "swatch": _swatch, "parts": _parts, "rows": _rows}
-    environment.filters |= {"embedded": _embedded}
+    environment.globals |= {"figures": map_figures, "bar": _bar, "parts": _parts, "rows": _rows}
+    environment.filters |= {"embedded": _embedded, "rgb": rgb}
     return environment.get_template("report.html").render(
         title=cover.title or (results[0].title if len(results) == 1 else "Analysis report"),
         cover=cover,
@@ -61,10 +62,6 @@ def _bar(bar: Bar, chart: Chart) -> Image.Image:
         for end in ends:
             pen.line([(end, 6), (end, height - 7)], "#1d2229", 3)
     return image
-
-
-def _swatch(colour: str) -> Image.Image:
-    return Image.new("RGB", (2, 2), colour)
 
 
 def _embedded(image: Image.Image) -> str:

@@ -48,7 +48,7 @@ class Ground:
         return transformer(self.grid.crs, CRS.from_epsg(4326)).transform(x, y)
 
     def from_degrees(self, longitude: Any, latitude: Any) -> Coordinates:
-        return transformer(CRS.from_epsg(4326), self.grid.crs).transform(longitude, latitude)
+        return self._unwrapped(*transformer(CRS.from_epsg(4326), self.grid.crs).transform(longitude, latitude))
 
     @cached_property
     def unit_m(self) -> tuple[float, float]:
@@ -71,8 +71,13 @@ class Ground:
 
     def _from_metres(self, x: Any, y: Any) -> Coordinates:
         if self.grid.on_earth:
-            return transformer(self._plane, self.grid.crs).transform(x, y)
+            return self._unwrapped(*transformer(self._plane, self.grid.crs).transform(x, y))
         return (x / self._nominal_m, y / self._nominal_m) if self.grid.crs else self.grid.transform @ (x, y)
+
+    def _unwrapped(self, x: Any, y: Any) -> Coordinates:
+        """A map across the date line counts its longitudes on past 180°."""
+        geographic = self.grid.crs is not None and self.grid.crs.is_geographic
+        return (x + 360 * np.round((self.middle[0] - x) / 360) if geographic else x), y
 
     @property
     def _nominal_m(self) -> float:

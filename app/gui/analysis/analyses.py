@@ -13,7 +13,7 @@ from ....engine.analysis.result import Result
 from ....engine.analysis.sample import Sample
 from ....engine.analysis.settings import KINDS, AccuracySettings, SampleSettings, Settings
 from ....engine.analysis.shift import Shift
-from ....engine.analysis.stamps import changed, stamp_of_sheet
+from ....engine.analysis.stamps import changed, stamp_of_pixels
 from ....engine.analysis.store import Store
 from ....engine.analysis.verdicts import Verdict
 from ....engine.errors import Cancelled
@@ -202,7 +202,7 @@ class Analyses(QObject):
 
         def work(_: Job) -> tuple[dict[str, str], bool]:
             stale = {kind: result.staleness(changed(result.inputs, sheets)) for kind, result in results.items()}
-            return stale, sample is not None and sample.stamp != stamp_of_sheet(sheet)
+            return stale, sample is not None and not sample.stamp.startswith(stamp_of_pixels(sheet))
 
         def checked(found: tuple[dict[str, str], bool]) -> None:
             if found != (self.stale, self.sample_outdated):

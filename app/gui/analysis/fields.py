@@ -23,6 +23,8 @@ from PySide6.QtWidgets import (
 from ....engine.analysis.settings import MapChoice, Zoning
 from ....engine.errors import OverflightError
 from ....engine.maps.legend import Legend, listed
+from ....engine.maps.manifest import read_manifest
+from ....engine.maps.project import MANIFEST, project_folder
 from ....engine.vectors.layer import layer_fields
 from ....engine.vectors.options import MOST_BUFFER_M, LayerSource
 from ..dialogs import files
@@ -136,7 +138,7 @@ class EarlierField(QComboBox):
     def __init__(self, workspace: Workspace, choice: MapChoice | None, *, optional: bool) -> None:
         super().__init__(placeholderText="Choose…")
         self._choices: list[MapChoice | None] = []
-        project = workspace.project
+        self._workspace, project = workspace, workspace.project
         if optional:
             self._add("None", None)
         for entry in project.manifest.images:
@@ -153,9 +155,10 @@ class EarlierField(QComboBox):
     def value(self) -> MapChoice | None:
         return self._choices[self.currentIndex()] if self.currentIndex() in range(len(self._choices)) else None
 
-    def choose(self, choice: MapChoice) -> None:
+    def choose(self, choice: MapChoice, image: str = "") -> None:
         if choice not in self._choices:
-            self._add((choice.path.parent if choice.path.suffix == ".json" else choice.path).name, choice)
+            name = (project_folder(choice.path) or choice.path).name
+            self._add(f"{name}: {image}" if image else name, choice)
         self.setCurrentIndex(self._choices.index(choice))
 
     def _add(self, title: str, choice: MapChoice | None) -> None:
@@ -166,7 +169,16 @@ class EarlierField(QComboBox):
         if index == len(self._choices):
             self.setCurrentIndex(0 if self._choices else -1)
             if path := files.choose(self, "Choose the earlier map", _EARLIER):
-                self.choose(MapChoice(path))
+                self._workspace.attempt(partial(self._offer, path))
+
+    def _offer(self, path: Path) -> None:
+        """A class map, or each image of a project that has a map."""
+        folder = project_folder(path)
+        mapped = [each for each in read_manifest(folder / MANIFEST).images if each.map] if folder else []
+        for entry in reversed(mapped):
+            self.choose(MapChoice(path, entry.id), entry.name)
+        if not mapped:
+            self.choose(MapChoice(path))
 
 
 class _StayingMenu(QMenu):
@@ -210,6 +222,7 @@ class NamedRows(QWidget):
         self._example, self._sign = example, sign
         self.rows: list[tuple[QLineEdit, QWidget]] = []
         self.add_button, self.buttons = QPushButton(icon("plus"), adding, autoDefault=False), QHBoxLayout()
+        self.add_button.setMinimumSize(self.add_button.sizeHint())
         self.add_button.clicked.connect(lambda: self.add("", make()).setFocus())
         self.buttons.addWidget(self.add_button)
         self.buttons.addStretch()
@@ -220,6 +233,7 @@ class NamedRows(QWidget):
     def add(self, name: str, definition: QWidget) -> QLineEdit:
         line, row = configured(QLineEdit(name, placeholderText=self._example), fixedWidth=130), QWidget()
         remove = configured(QToolButton(), icon=icon("close"), toolTip="Remove", focusPolicy=Qt.FocusPolicy.NoFocus)
+        remove.setFixedSize(remove.sizeHint())
         remove.clicked.connect(partial(self._remove, line))
         layout = QHBoxLayout(row)
         layout.setContentsMargins(0, 0, 0, 0)

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QDockWidget,
-    QFormLayout,
     QHBoxLayout,
     QPushButton,
     QSizePolicy,
@@ -21,6 +20,7 @@ from ....engine.analysis.conclusions import decided_listing
 from ....engine.analysis.result import Result
 from ....engine.analysis.sample import Sample
 from ....engine.analysis.settings import KINDS, AccuracySettings, Settings
+from ....engine.analysis.stamps import EARLIER
 from ....engine.report.drawing import map_layers
 from ....engine.vectors.layer import is_vector
 from ..canvas.layers import IMAGERY, REFERENCE
@@ -36,7 +36,7 @@ from .queues import grade_queue, label_queue, land_use_queue
 from .report_dialog import ReportDialog
 from .review import Review
 from .shifting import ShiftTool
-from .table import ListingView
+from .table import Headlines, ListingView
 
 if TYPE_CHECKING:
     from ..commands import Commands
@@ -83,9 +83,7 @@ class AnalysisPanel(QWidget):
         self.shift, self.export, self.report = QPushButton("Shift map"), QPushButton("Export…"), QPushButton("Report…")
         self.shift.setToolTip("Move the map onto your layers, by matching points")
         self.swipe = configured(QCheckBox("Swipe between the dates"), focusPolicy=Qt.FocusPolicy.NoFocus)
-        self._figures = QWidget()
-        self._headlines = QFormLayout(self._figures, verticalSpacing=2)
-        self._headlines.setContentsMargins(2, 2, 2, 2)
+        self.headlines = Headlines()
         self._lay_out()
 
         self.kind.currentIndexChanged.connect(self._change_kind)
@@ -133,7 +131,7 @@ class AnalysisPanel(QWidget):
         layout.setContentsMargins(2, 4, 6, 4)
         for row in (
             [self.kind], [self.message], [self.set_up, self.take_points], [self.warning], [self.step], [self.run],
-            [self._figures], [self.review], [self.swipe], [self.tables], [self.view], [], [self.shift_text],
+            [self.headlines], [self.review], [self.swipe], [self.tables], [self.view], [], [self.shift_text],
             [self.shift, self.export, self.report],
         ):  # fmt: skip
             line = QHBoxLayout()
@@ -169,7 +167,7 @@ class AnalysisPanel(QWidget):
         ):
             button.setVisible(shown and at_rest)
             button.setEnabled(ready)
-        self.swipe.setVisible(bool(result and any(each.role == "the earlier map" for each in result.inputs)))
+        self.swipe.setVisible(bool(result and any(each.role == EARLIER for each in result.inputs)))
         self.swipe.setChecked(self.overlays.swiping)
         moved = analyses.shift and sheet and analyses.shift.text(on_ground=sheet.imagery.grid.crs is not None)
         self.shift_text.setText(f"For the analyses, the map is shifted {moved}.")
@@ -190,16 +188,7 @@ class AnalysisPanel(QWidget):
         return _PURPOSES[self._kind] + ("" if self.analyses.has_map else "\n\nSegment the image first.")
 
     def _show_result(self, result: Result | None) -> None:
-        headlines = list(result.headlines.items()) if result else []
-        while self._headlines.rowCount() != len(headlines):
-            if self._headlines.rowCount() > len(headlines):
-                self._headlines.removeRow(0)
-            else:
-                value = configured(plain_label(), alignment=Qt.AlignmentFlag.AlignRight, styleSheet="font-weight: 600")
-                self._headlines.addRow(configured(plain_label(faint=True), maximumWidth=190), value)
-        for at, text in enumerate(text for pair in headlines for text in pair):
-            item = self._headlines.itemAt(at // 2, QFormLayout.ItemRole(at % 2))
-            configured(item.widget(), text=text)  # type: ignore[type-var, union-attr]
+        self.headlines.show_figures(result.headlines if result else {})
         listings = {each.name: each for each in result.listings if each.shown} if result else {}
         if list(listings) != [self.tables.itemData(at) for at in range(self.tables.count())]:
             self.tables.clear()
@@ -211,7 +200,6 @@ class AnalysisPanel(QWidget):
             self.tables.setCurrentIndex(0)
         self.tables.setVisible(bool(listings) and not self.review.queue)
         self.view.setVisible(bool(listings))
-        self._figures.setVisible(bool(headlines))
         self.view.show_listing(listings.get(self.tables.currentData()))
 
     def _show_on_map(self) -> None:

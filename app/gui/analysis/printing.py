@@ -47,7 +47,15 @@ def write_kept_report(store: Store, kinds: Sequence[str], cover: Cover, output: 
             raise OverflightError(f"Could not write {output}; the disk may be full.")
 
 
-def _keep_headings_with_their_text(document: QTextDocument, page_height: int) -> None:
+def paginated(page: str, page_width: int, page_height: int) -> QTextDocument:
+    """No heading is left alone at the foot of a page."""
+    document = QTextDocument()
+    document.setDocumentMargin(0)
+    document.setUseDesignMetrics(True)
+    document.setHtml(page)
+    document.setPageSize(QSizeF(page_width, page_height))
+    # Asking for this finishes the layout. Qt loses paragraphs from a document that is changed before then.
+    document.pageCount()
     block = document.begin()
     while block.isValid():
         if needed := _ROOM_PX.get(block.blockFormat().headingLevel()):
@@ -56,20 +64,18 @@ def _keep_headings_with_their_text(document: QTextDocument, page_height: int) ->
                 cursor, broken = QTextCursor(block), block.blockFormat()
                 broken.setPageBreakPolicy(QTextFormat.PageBreakFlag.PageBreak_AlwaysBefore)
                 cursor.setBlockFormat(broken)
+                document.pageCount()
         block = block.next()
+    return document
 
 
 def _print(page: str, path: Path) -> None:
-    writer, document = QPdfWriter(str(path)), QTextDocument()
+    writer = QPdfWriter(str(path))
     writer.setResolution(_DPI)
     writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
     writer.setPageMargins(QMarginsF(_MARGIN_MM, _MARGIN_MM, _MARGIN_MM, 10), QPageLayout.Unit.Millimeter)
     width, height = writer.width(), writer.height() - _FOOT_PX
-    document.setDocumentMargin(0)
-    document.setUseDesignMetrics(True)
-    document.setHtml(page)
-    document.setPageSize(QSizeF(width, height))
-    _keep_headings_with_their_text(document, height)
+    document = paginated(page, width, height)
     title = document.metaInformation(QTextDocument.MetaInformation.DocumentTitle)
     writer.setTitle(title)
     writer.setCreator("Overflight")
@@ -81,7 +87,7 @@ def _print(page: str, path: Path) -> None:
                 writer.newPage()
             painter.save()
             painter.translate(0, -number * height)
-            document.drawContents(painter, QRectF(0, number * height, width, height))
+            document.drawContents(painter, QRectF(0, number * height, width, height - 1))
             painter.restore()
             painter.setFont(font)
             painter.setPen(QColor("#5d6675"))

@@ -1,12 +1,13 @@
-"""A result's table in the window. Cells are worded as they come into view, so 50,000 rows cost no more than 50."""
+"""A result's figures in the window. Cells are worded as they come into view, so 50,000 rows cost no more than 50."""
 
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtWidgets import QHeaderView, QTableView
+from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QSizePolicy, QTableView, QWidget
 
 from ....engine.analysis.result import Listing
 from ..theme import swatch
+from ..widgets import configured, plain_label
 
 Index = QModelIndex | QPersistentModelIndex
 _TOP = QModelIndex()
@@ -72,3 +73,22 @@ class ListingView(QTableView):
         self.rows.listing = listing
         self.rows.endResetModel()
         self.resizeColumnsToContents()
+
+
+class Headlines(QWidget):
+    """Where the room ends, a name is cut off and never a number."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.names = plain_label(faint=True)
+        self.names.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.values = configured(plain_label(), alignment=Qt.AlignmentFlag.AlignRight, styleSheet="font-weight: 600")
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(2, 2, 2, 2)
+        layout.addWidget(self.names, 1)
+        layout.addWidget(self.values)
+
+    def show_figures(self, figures: dict[str, str]) -> None:
+        self.names.setText("\n".join(" ".join(name.split()) for name in figures))
+        self.values.setText("\n".join(figures.values()))
+        self.setVisible(bool(figures))

@@ -5,15 +5,17 @@ from pathlib import Path
 
 import pytest
 import shapely
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QImage, QPainter
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
-from scenes import EQUAL_AREA, METRE, column, drawn, plot, write_layer
+from scenes import EQUAL_AREA, METRE, column, drawn, plot, write_layer, write_town
 from toys import COLOURS, colour_model, write_raster
 
 from overflight import analyze
 from overflight.app.gui.analysis import analyses
 from overflight.app.gui.analysis.dialogs import SettingsDialog
+from overflight.app.gui.analysis.printing import paginated
 from overflight.app.gui.child_process import in_child_process
 
 NAMES = ["building", "grass", "water"]
@@ -182,6 +184,41 @@ def test_points_are_labelled_blind_and_resumed_and_never_become_corrections(tab)
     panel.run.click()
     tab.settle()
     assert "edited after" in panel.warning.text() and "edited after" in tab.analyses.stale["accuracy"]
+
+
+def test_points_go_out_to_be_labelled_and_come_back(tab, monkeypatch):
+    tab.run(tab.set_up("accuracy"))
+    tab.save(tab.panel.export, "points.csv", monkeypatch)
+    Path("points.csv").write_text(Path("points.csv").read_text("utf-8-sig").replace(",,", ",grass,"))
+    tab.panel.take_points.click()
+    dialog = tab.gui.dialog()
+    dialog.points.file.line.setText(str(Path("points.csv").absolute()))
+    tab.run(dialog)
+    assert tab.cells("Adjusted, ha") == ["0", "6.00", "0"] and not tab.panel.warning.isVisible()
+    dialog = tab.set_up("accuracy")
+    dialog.seed.setValue(2)
+    tab.run(dialog)
+    assert "replaces the present one" in tab.gui.answer()
+    tab.settle()
+    assert not any(tab.analyses.sample.labels) and "the labels changed" in tab.panel.warning.text()
+    tab.gui.export("areas.csv")
+    assert "water,class,1.64" in Path("areas.csv").read_text("utf-8")
+
+
+def test_printing_neither_loses_nor_strands_a_heading(qapp):
+    write_town()
+    results = [analyze.flood("after.tif", before="before.tif"), analyze.change("before.tif", "after.tif")]
+    analyze.report(results * 2, "report.html")
+    document = paginated(Path("report.html").read_text("utf-8"), 708, 1040)
+    for block in map(document.findBlockByNumber, range(document.blockCount())):
+        if block.blockFormat().headingLevel():
+            top = round(document.documentLayout().blockBoundingRect(block).top())
+            page = QImage(708, 1040, QImage.Format.Format_Grayscale8)
+            page.fill(Qt.GlobalColor.white)
+            with QPainter(page) as painter:
+                painter.translate(0, top % 1040 - top)
+                document.drawContents(painter, QRectF(0, top - top % 1040, 708, 1040))
+            assert top % 1040 < 920 and min(page.constBits()[top % 1040 * 708 :][: 18 * 708]) < 200, block.text()
 
 
 def test_a_flood_report_as_pdf_through_the_child_process(tab, monkeypatch):

@@ -86,6 +86,18 @@ def test_labelled_points_correct_the_areas_and_an_edit_makes_them_stale():
     assert "edited after the sample was drawn" in again.stale and "Stale" in Path("again.csv").read_text("utf-8")
 
 
+def test_drawn_points_find_their_pixels_again_under_another_shift():
+    write_map("map.tif", *MAPPED)
+    analyze.sample(analyze.placed("map.tif", shift=(30, 0)), "points.csv")
+    rows = list(csv.DictReader(Path("points.csv").read_text("utf-8-sig").splitlines()))
+    for row in rows:
+        x, y = ~METRE @ (float(row["x"]) - 30, float(row["y"]))
+        row["reference"] = COVER[drawn(*MAPPED)[int(y), int(x)]]
+    with Path("points.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+    assert analyze.accuracy("map.tif", "points.csv").figures["overall_accuracy"] == approx(1)
+
+
 def test_open_and_doubtful_points_are_said_and_too_few_refused():
     write_map("map.tif", *MAPPED)
     labelled("points.csv")

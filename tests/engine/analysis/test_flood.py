@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import shapely
 from pytest import approx
+from rasterio import Affine
 from scenes import EQUAL_AREA, LAND_COVER, column, line, plot, write_layer, write_map, write_town
 from toys import north_up, write_raster
 
@@ -83,6 +84,12 @@ def test_centre_lines_have_the_length_of_curved_and_slanting_roads_across_blocks
     write_raster("map.tif", paved.astype(np.uint8), crs=EQUAL_AREA, transform=north_up(0.4), names=names)
     result = analyze.flood("map.tif", wet=names)
     assert result.figures["road_affected_m"] == approx(0.4 * shapely.length(axes).sum(), rel=0.01)
+
+
+def test_a_ring_reaches_across_the_date_line():
+    across = Affine(1e-5, 0, 179.999, 0, -1e-5, -17)
+    write_map("map.tif", ("water", 100, 0, 300, 200), ("building", 80, 20, 100, 40), crs="EPSG:4326", transform=across)
+    assert counts(analyze.flood("map.tif"), "buildings") == [1, 0, 0]
 
 
 def test_a_map_without_wet_classes_is_refused():

@@ -141,6 +141,7 @@ def test_outputs_are_checked_first_and_replace_no_input(cli):
     assert cli(*areas, "-o", "a.pdf").refused("picks no format")
     assert cli(*areas, "-o", "a.csv", "-o", "b.csv:nope").refused("zones, classes") and not Path("a.csv").exists()
     assert cli(*areas, "--grid", "10").refused("not both") and cli(*areas, "--shift", "5000,0").refused("1,000 m")
+    assert cli("analyze", "areas", write_raster("image.tif", COLOURS[patchwork(9, 9)])).refused("segment it first")
     assert cli("analyze", "areas", "after.tif", "--grid", "0.01").refused("250,000 cells")
 
     def stop(share):
