@@ -12,6 +12,7 @@ from ....engine.box import Box
 from ....engine.imagery.overview import Pictures
 from ....engine.maps.legend import NO_DATA
 from ....engine.maps.sheet import Sheet
+from ....engine.vectors.burn import bounds_around
 from ....engine.vectors.layer import VectorLayer
 from .tiles import Render
 
@@ -92,7 +93,7 @@ def reference(sheet: Sheet, content: Pictures | VectorLayer) -> Render:
         if isinstance(content, Pictures):
             return content.picture_on(grid)
         rgba, around = np.zeros((*box.shape, 4), np.uint8), grid.part(grid.box.grown(8))
-        shapes = shapely.get_parts(shapely.clip_by_rect(content.shapes[content.near(around)], *around.bounds))
+        shapes = shapely.get_parts(shapely.clip_by_rect(content.shapes[content.near(around)], *bounds_around(around)))
         shapes = np.concatenate([shapely.get_rings(shapes), shapes[shapely.get_dimensions(shapes) < 2]])
         points, owners = shapely.get_coordinates(shapes, return_index=True)
         pixels = np.column_stack(~grid.transform @ tuple(points.T)).astype(np.int32)

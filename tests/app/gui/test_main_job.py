@@ -153,7 +153,7 @@ def test_closing_during_an_export_asks_first_and_leaves_no_draft(mapped):
     mapped.dialog().path.line.setText(str(Path("out/map.gpkg").absolute()))
     mapped.dialog().ok.click()
     mapped.window.close()
-    assert mapped.window.isVisible() and "export" in mapped.answer()
+    assert mapped.window.isVisible() and "Exporting" in mapped.answer()
     assert not mapped.window.isVisible() and not list(Path("out").glob(".*"))
 
 
