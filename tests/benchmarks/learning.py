@@ -133,9 +133,7 @@ def banepa(folder):
                 overflight.learn(image, labels, work / "m.ofmodel", class_name="building", aoi=aoi, overwrite=True)
                 results.append(score(work / "m.ofmodel", there))
             before = score("land-cover", there)
-            print(
-                f"Learnt in the {title}: {before} → {results[0]} in the other half ({results[1]} without --aoi)"
-            )
+            print(f"Learnt in the {title}: {before} → {results[0]} in the other half ({results[1]} without --aoi)")
 
 
 if __name__ == "__main__":

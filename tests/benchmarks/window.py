@@ -143,7 +143,8 @@ def measure_learning(work):
         gui.settle()
         selecting, view = gui.window.selecting, gui.canvas.viewport
         clicks = [
-            seconds(partial(gui.drag, view.to_image(QPointF(900 + 9 * n, 500))), lambda: selecting.idle) for n in range(7)
+            seconds(partial(gui.drag, view.to_image(QPointF(900 + 9 * n, 500))), lambda: selecting.idle)
+            for n in range(7)
         ]
         print(f"| Smart select, a further click | {1000 * median(clicks):.0f} ms |")
     assert not gui.problems, gui.problems

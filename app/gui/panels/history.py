@@ -42,7 +42,9 @@ class HistoryPanel(QWidget):
             tree.header().setMinimumSectionSize(20)
             tree.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
             tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.use, self.rename, self.export = (configured(QPushButton(text), minimumWidth=40) for text in ("Use", "Rename", "Export…"))
+        self.use, self.rename, self.export = (
+            configured(QPushButton(text), minimumWidth=40) for text in ("Use", "Rename", "Export…")
+        )
         self.summary = plain_label(faint=True, wrap=True)
         buttons, layout = QHBoxLayout(), QVBoxLayout(self)
         for button in (self.use, self.rename, self.export):
