@@ -26,8 +26,8 @@ def play(
     """Yields each frame when it is due, and skips those that are late. ``check`` may raise to stop it.
 
     The network works beside the clock on the latest frame that it was free for. Its scores are carried onto the frame
-    that is due; a frame or a patch that they do not fit gets none. Image files wait for the network instead, as in a
-    slide show. Masks are no larger than ``longest``.
+    that is due; a patch that they do not fit gets none. A frame that they do not fit waits for the network if that is
+    quick, or if it is an image file, and else gets no mask. Masks are no larger than ``longest``.
     """
     zero = monotonic() - footage.seconds(start)
     waits = len(footage.files) > 1
@@ -61,7 +61,7 @@ class _Follower:
         self._network, self._pool, self._longest, self._carries = network, pool, longest, carries
         self._key: KeyFrame | None = None
         self._coming: Future[KeyFrame] | None = None
-        self._asked_s = -np.inf
+        self._asked_s, self._network_s = -np.inf, np.inf
 
     def mask(self, frame: Frame, seconds: float, *, wait: bool) -> Mask | None:
         if not self._carries:
@@ -70,7 +70,7 @@ class _Follower:
         if self._coming and self._coming.done():
             self._key, self._coming = self._coming.result(), None
         carried = self._key.carry(glance) if self._key else None
-        if carried is None and wait:
+        if carried is None and (wait or self._network_s < _MOST_SKIPPED_S):
             self._key, self._coming, self._asked_s = self._see(frame, glance, None), None, seconds
             return self._network.mask(frame, self._key.logits, longest=self._longest)
         if self._coming is None and (carried is None or seconds - self._asked_s >= KEY_EVERY_S):
@@ -83,4 +83,7 @@ class _Follower:
         return mask
 
     def _see(self, frame: Frame, glance: NDArray[np.uint8], earlier: KeyFrame | None) -> KeyFrame:
-        return KeyFrame(frame.index, glance, self._network.logits(frame)).after(earlier)
+        started = monotonic()
+        key = KeyFrame(frame.index, glance, self._network.logits(frame)).after(earlier)
+        self._network_s = monotonic() - started
+        return key

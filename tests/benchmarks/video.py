@@ -7,9 +7,11 @@ Videos are made in SCRATCH on the first run, and kept.
 
 import argparse
 import resource
+import subprocess
 import sys
 from itertools import cycle
 from pathlib import Path
+from time import perf_counter
 
 import av
 import cv2
@@ -17,7 +19,6 @@ import numpy as np
 import pyogrio
 import rasterio
 import shapely
-from measuring import run
 from PIL import Image
 from pyproj import Transformer
 from rasterio.features import rasterize
@@ -40,7 +41,18 @@ from overflight.engine.video.steady import separate_masks, steady_masks
 from overflight.engine.video.votes import View, Votes
 
 HD, SHOT = (1920, 1080), 19
-COMMAND = (sys.executable, "-m", "overflight", "video")
+# A child's own account of its memory starts from its parent's, so the peak is read from the kernel's.
+COMMAND = """import atexit, pathlib
+from overflight.app.cli.main import main
+atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]))
+main()"""
+
+
+def run(*arguments):
+    """Seconds and peak memory in GB of ``overflight video``. Linux only."""
+    start = perf_counter()
+    done = subprocess.run([sys.executable, "-c", COMMAND, "video", *arguments], capture_output=True, check=True)
+    return perf_counter() - start, int(done.stdout.split()[-1]) * 1024 / 1e9
 
 
 def shots(data, split="val"):
@@ -79,14 +91,14 @@ def repeated(source, path, times):
 
 def speed(data, scratch, model):
     clip = repeated(street_clip(data, scratch), scratch / "street-long.mp4", 3)
-    run(*COMMAND, clip, "-o", scratch / "a.csv", "--model", model, "--overwrite", "--frame", "0")
+    run(clip, "-o", scratch / "a.csv", "--model", model, "--overwrite", "--frame", "0")
     for title, count, options in (
         ("file to CSV", 30 * SHOT, ["-o", scratch / "a.csv"]),
         ("the network on every frame", 120, ["-o", scratch / "a.csv", "--every-frame", "--end", "4"]),
         ("file to overlay MP4", 180, ["-o", scratch / "a.mp4", "--end", "6"]),
     ):
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        seconds, memory = run(*COMMAND, clip, "--model", model, "--overwrite", *options)
+        seconds, memory = run(clip, "--model", model, "--overwrite", *options)
         used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
         print(
             f"1080p, {title}: {count / seconds:.1f} frames/s with start-up, "
@@ -95,7 +107,7 @@ def speed(data, scratch, model):
 
 
 def playback(data, scratch, model):
-    """As the window plays it, without the drawing. The clip has a cut every 19 frames, after which overlays lapse."""
+    """As the window plays it, without the drawing. The clip has a cut every 19 frames."""
     footage, opened = open_footage(street_clip(data, scratch)), open_model(model)
     shown = [bool(mask) for _, mask in play(footage, 0, FrameNetwork(opened, open_runtime(opened)), 1280, lambda: None)]
     print(f"Playback: {len(shown)} of {len(footage)} frames shown, {sum(shown)} of them with an overlay")
@@ -207,7 +219,7 @@ def memory(data, scratch, _):
         write_video(short, (frame for shot in shots(data) for frame, _ in pan(*shot, 30, (128, 72))))
     for minutes in (1, 10):
         clip = repeated(short, scratch / f"small-{minutes}.mp4", 6 * minutes)
-        _, used = run(*COMMAND, clip, "-o", scratch / "a.csv", "--model", model, "--overwrite")
+        _, used = run(clip, "-o", scratch / "a.csv", "--model", model, "--overwrite")
         print(f"{minutes} min: {used:.3f} GB")
 
 
