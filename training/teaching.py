@@ -42,10 +42,12 @@ class Teacher:
     def _predict(self, example: Example) -> NDArray[np.uint8]:
         with example.open() as (imagery, _):
             stream = BlockStream(imagery, working_scale(imagery, self._model.card), self._model.tiling)
-            parts = [block.scores for block in stream.blocks(self._runtime)]
+            parts = [block.scores for block in stream.blocks(self._runtime) if block.scores]
         stride = parts[0].stride if parts else 4
         cells = stream.plan.settled(stream.plan.indices[-1]).scaled(1 / stride, 1 / stride)
         taught = np.zeros((len(self._model.card.classes), *cells.shape), np.uint8)
         for part in parts:
-            taught[:, *part.cells.within(cells)] = np.rint(255 * probabilities(part.logits))
+            taught[:, *part.cells.within(cells)] = np.rint(
+                255 * probabilities(self._runtime.stitcher.fetched(part.logits))
+            )
         return taught

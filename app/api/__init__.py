@@ -37,31 +37,29 @@ __all__ = [
 
 
 def segment(
-    image: File,
+    image: File | Sequence[File],
     output: File | Sequence[File],
     *,
     model: File = "land-cover",
     resolution_cm: float | None = None,
     aoi: File | None = None,
     device: Device = "auto",
+    scheduler: str | None = None,
     bands: Sequence[int] | None = None,
     pixel_cm: float | None = None,
     polygons: PolygonOptions | None = None,
     overwrite: bool = False,
     progress: Progress = unreported,
 ) -> None:
-    """Segment an image into one or more outputs, whose endings pick their formats."""
-    from overflight.engine.imagery.raster import Imagery
+    """Segment an image or a mosaic into outputs, whose endings pick their formats, or several images into a folder."""
     from overflight.engine.models.catalogue import open_model
-    from overflight.engine.runtimes.choice import open_runtime
-    from overflight.engine.segmentation.job import Segmentation
+    from overflight.engine.segmentation.request import Request
 
-    with Imagery(Path(image), bands=bands, pixel_cm=pixel_cm) as imagery:
-        job = Segmentation(imagery, open_model(Path(model)), resolution_cm=resolution_cm, aoi=optional_path(aoi))
-        runtime = open_runtime(job.model, device)
-        for note in (*job.doubts, *runtime.notes):
-            warnings.warn(note, stacklevel=2)
-        job.run_to(runtime, several_paths(output), polygons or PolygonOptions(), overwrite=overwrite, progress=progress)
+    settings = (resolution_cm, optional_path(aoi), bands, pixel_cm, polygons or PolygonOptions())
+    request = Request(several_paths(image), several_paths(output), *settings, device, scheduler, overwrite)
+    errors = [each.error for each in request.run(open_model(Path(model)), progress, warnings.warn) if each.error]
+    if errors:
+        raise OverflightError(f"{len(errors)} of {len(request.jobs)} images could not be segmented: {errors[0]}")
 
 
 def export(

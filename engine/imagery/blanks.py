@@ -30,7 +30,8 @@ def find_blanks(
     blank = None
     for value in (0, 255):
         pure = cv2.inRange(pixels, (value,) * 3, (value,) * 3)
-        if cv2.countNonZero(pure) < _SPECK_PX:
+        count, rim = cv2.countNonZero(pure), (pure[0], pure[-1], pure[:, 0], pure[:, -1])
+        if count < _SPECK_PX or (count < _LEAST_AREA_M2 / pixel_m**2 and not any(side.any() for side in rim)):
             continue
         _, labels, stats, _ = cv2.connectedComponentsWithStats(pure, connectivity=4)
         left, top, width, height, area = stats.T

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from queue import Empty, LifoQueue
 from threading import BoundedSemaphore
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import rasterio
@@ -54,8 +54,11 @@ def file_stamp(path: Path) -> str:
 class RasterFile:
     """A handle serves one thread at a time, so readers borrow one each."""
 
+    settings: ClassVar[dict[str, object]] = {}
+    """GDAL's options while it is read."""
+    unreadable = "is cut off or damaged; copy or export it again"
+
     def __init__(self, path: Path) -> None:
-        require_file(path)
         self.path = path
         self._idle: LifoQueue[DatasetReader] = LifoQueue()
         dataset = self._open()
@@ -83,7 +86,7 @@ class RasterFile:
 
     @contextmanager
     def handle(self) -> Iterator[DatasetReader]:
-        with self._readers, rasterio.Env():
+        with self._readers, rasterio.Env(**self.settings):
             try:
                 dataset = self._idle.get_nowait()
             except Empty:
@@ -91,13 +94,17 @@ class RasterFile:
             try:
                 yield dataset
             except RasterioError as error:
-                raise OverflightError(f"{self.path.name} is cut off or damaged; copy or export it again.") from error
+                raise OverflightError(f"{self.path.name} {self.unreadable}.") from error
             finally:
                 self._idle.put(dataset)
 
+    def _open_dataset(self) -> DatasetReader:
+        require_file(self.path)
+        return rasterio.open(self.path.absolute())
+
     def _open(self) -> DatasetReader:
         try:
-            dataset = rasterio.open(self.path.absolute())
+            dataset = self._open_dataset()
         except (RasterioError, UnicodeError) as error:
             if self.path.suffix.lower() in (".ecw", ".sid"):
                 raise OverflightError(

@@ -1,8 +1,9 @@
 """An image, read window by window as 8-bit RGB with its valid area."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import sqrt
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,8 @@ class Imagery(RasterFile):
     def __init__(self, path: Path, *, bands: Sequence[int] | None = None, pixel_cm: float | None = None) -> None:
         super().__init__(path)
         self.name = path.name
+        self.opener: Callable[[], Imagery] = partial(Imagery, path.absolute(), bands=bands, pixel_cm=pixel_cm)
+        """Opens the same image in another process."""
         try:
             with self.handle() as dataset:
                 self.roles = find_roles(dataset, bands)

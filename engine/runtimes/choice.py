@@ -61,10 +61,10 @@ def cpu_back_end() -> type[OpenVinoRuntime | OnnxRuntime]:
 
 def _on_cuda(model: Model) -> Iterator[_Candidate]:
     def with_torch() -> Runtime:
-        from .torch_runtime import TorchRuntime
+        from .gpu.runtime import GpuRuntime
 
         assert isinstance(model, OfModel)
-        return TorchRuntime.of(model, "cuda")
+        return GpuRuntime(model)
 
     if isinstance(model, OfModel):
         yield with_torch, _FLOAT_TOLERANCE

@@ -2,9 +2,12 @@
 
 import os
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..segmentation.stitching import ON_CPU, Stitcher
 
 
 class Runtime(ABC):
@@ -14,10 +17,15 @@ class Runtime(ABC):
     streams: int = 1
     notes: tuple[str, ...] = ()
     """Why no faster runtime is in use, where the user could expect one."""
+    stitcher: Stitcher = ON_CPU
 
     @abstractmethod
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
         """From a tile ``[H, W, bands]`` to logits ``[classes, h, w]`` at the network's own stride."""
+
+    def for_stitching(self, pixels: NDArray[np.uint8]) -> Any:
+        """The same logits, left where ``stitcher`` works."""
+        return self(pixels)
 
 
 class Unavailable(Exception):

@@ -1,13 +1,14 @@
 """The whole job: an image in, a class map and its confidence out."""
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
+from ..analysis.provenance import card_tag
 from ..errors import OverflightError
-from ..export import POLYGON_ENDINGS, RASTER_ENDINGS, check_options, check_outputs, export_map, is_raster
-from ..imagery.raster import Imagery, images_in
+from ..export import check_options, check_outputs, export_map, is_raster
+from ..imagery.raster import Imagery
 from ..maps.writer import write_class_map
 from ..models.model import Model
 from ..outputs import check_output, scratch_beside
@@ -17,6 +18,11 @@ from ..vectors.area import Area
 from ..vectors.options import PolygonOptions
 from .scale import working_scale
 from .stream import BlockStream
+
+if TYPE_CHECKING:
+    from .cluster import Cluster
+
+Runner: TypeAlias = "Runtime | Cluster"
 
 
 class Segmentation:
@@ -43,15 +49,21 @@ class Segmentation:
             )
         return doubts
 
-    def tags(self, runtime: Runtime) -> dict[str, str]:
+    def tags(self, runtime: Runner) -> dict[str, str]:
         """What a class map records about how it was made."""
         resolution = {"WORKING_RESOLUTION_CM": f"{self.scale.resolution_cm:.4g}"} if self.scale.resolution_cm else {}
         inherited = {key: text for key, text in self.imagery.tags.items() if key == "APPROXIMATE"}
-        return {"MODEL": self.model.card.label, "RUNTIME": runtime.name, **resolution, **inherited}
+        return {
+            "MODEL": self.model.card.label,
+            "RUNTIME": runtime.name,
+            **resolution,
+            **inherited,
+            **card_tag(self.model.card),
+        }
 
     def run(
         self,
-        runtime: Runtime,
+        runtime: Runner,
         output: Path,
         *,
         overwrite: bool = False,
@@ -60,9 +72,15 @@ class Segmentation:
     ) -> None:
         check_output(output, overwrite=overwrite, inputs=[self.imagery.path])
         legend, tags = self.model.card.legend, self.tags(runtime)
+        progress = stage(progress, 0, 0.98)
+        made = (
+            self.stream.blocks(runtime, progress)
+            if isinstance(runtime, Runtime)
+            else runtime.blocks(self.stream, progress)
+        )
         with (
             write_class_map(output, self.stream.grid, legend, tags, overwrite=overwrite, overviews=overviews) as writer,
-            closing(self.stream.blocks(runtime, stage(progress, 0, 0.98))) as blocks,
+            closing(made) as blocks,
         ):
             empty = True
             for block in blocks:
@@ -74,7 +92,7 @@ class Segmentation:
 
     def run_to(
         self,
-        runtime: Runtime,
+        runtime: Runner,
         outputs: Sequence[Path],
         options: PolygonOptions,
         *,
@@ -93,18 +111,3 @@ class Segmentation:
             if not rest:
                 return None
             return export_map(class_map, rest, options, overwrite=overwrite, progress=stage(progress, share, 1))
-
-
-def pair_with_outputs(inputs: Sequence[Path], outputs: Sequence[Path]) -> list[tuple[Path, list[Path]]]:
-    """One image goes to all the outputs. Several, or a folder of them, go to ``STEM.tif`` in an output folder."""
-    if len(inputs) == 1 and not inputs[0].is_dir() and not any(path.is_dir() for path in outputs):
-        return [(inputs[0], list(outputs))]
-    if len(outputs) != 1 or outputs[0].is_file() or outputs[0].suffix.lower() in RASTER_ENDINGS + POLYGON_ENDINGS:
-        raise OverflightError("Several images need one folder as their output, which gets STEM.tif for each.")
-    images = [image for path in inputs for image in (images_in(path) if path.is_dir() else [path])]
-    if not images:
-        raise OverflightError(f"There are no images in {inputs[0]}.")
-    stem, count = Counter(image.stem.casefold() for image in images).most_common(1)[0]
-    if count > 1:
-        raise OverflightError(f"{count} images are called {stem}, and their maps would replace each other.")
-    return [(image, [outputs[0] / f"{image.stem}.tif"]) for image in images]

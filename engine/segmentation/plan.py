@@ -43,6 +43,10 @@ class Axis:
         tile and the one before, even for the neighbouring cells that enlarging reads."""
         return 0 if index == 0 else self.length if index == self.count else index * self.step + self.overlap // 8
 
+    def alike(self, index: int) -> int:
+        """The first tile that has the same weights as this one."""
+        return index if index == self.count - 1 else min(index, 1)
+
     def weights(self, index: int, cells: int) -> NDArray[np.float32]:
         """Nothing in the outer quarter of an overlap, where a network lacks context, and a ramp across its middle."""
         centres = (np.arange(cells, dtype=np.float32) + 0.5) * (self.size / cells)

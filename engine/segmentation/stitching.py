@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..box import Box
-from .plan import Index, TilePlan
+from .plan import Axis, Index, TilePlan
 
 _INVERSE_LINEAR = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 # Enlarging works through strips of this many pixels, which stay in the processor's cache.
@@ -25,6 +26,33 @@ class Scores:
     logits: NDArray[np.float32]
 
 
+class Stitcher:
+    """The array operations that stitching needs, in NumPy. A runtime whose logits stay on a card brings its own."""
+
+    def __init__(self) -> None:
+        self.weights = lru_cache(32)(self._make_weights)
+
+    def placed(self, array: NDArray[Any]) -> Any:
+        return array
+
+    def zeros(self, shape: tuple[int, ...]) -> Any:
+        return np.zeros(shape, np.float32)
+
+    def fetched(self, values: Any) -> NDArray[Any]:
+        return values
+
+    def choose(
+        self, box: Box, scale: tuple[float, float], scores: Scores
+    ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+        return choose(box, scale, scores)
+
+    def _make_weights(self, rows: Axis, columns: Axis, index: Index, shape: tuple[int, int]) -> Any:
+        return self.placed(rows.weights(index[0], shape[0])[:, None] * columns.weights(index[1], shape[1]))
+
+
+ON_CPU = Stitcher()
+
+
 def make_tile(plan: TilePlan, index: Index, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Resample the pixels of ``plan.source(index)`` to the tile, mirrored beyond the image's edge."""
     tile, source = plan.tile(index), plan.source(index)
@@ -36,14 +64,15 @@ def make_tile(plan: TilePlan, index: Index, pixels: NDArray[np.uint8]) -> NDArra
     return np.atleast_3d(cv2.warpAffine(pixels, matrix, size, flags=_INVERSE_LINEAR, borderMode=cv2.BORDER_REFLECT))
 
 
-def share_out(plan: TilePlan, index: Index, logits: NDArray[np.float32]) -> dict[Index, Scores]:
+def share_out(plan: TilePlan, index: Index, logits: Any, stitcher: Stitcher = ON_CPU) -> dict[Index, Scores]:
     """A tile's weighted logits, cut into what each block needs. The weights of overlapping tiles add up to one."""
     tile = plan.tile(index)
     _, height, width = logits.shape
     stride = tile.width / width
     left, top = round(tile.left / stride), round(tile.top / stride)
     cells = Box(left, top, left + width, top + height)
-    weights = plan.rows.weights(index[0], height)[:, None] * plan.columns.weights(index[1], width)
+    alike = (plan.rows.alike(index[0]), plan.columns.alike(index[1]))
+    weights = stitcher.weights(plan.rows, plan.columns, alike, (height, width))
     shares = {}
     for block in plan.blocks_of(index):
         part = _cells_of(plan, block, stride) & cells
@@ -53,11 +82,11 @@ def share_out(plan: TilePlan, index: Index, logits: NDArray[np.float32]) -> dict
     return shares
 
 
-def blend(plan: TilePlan, block: Index, shares: Sequence[Scores]) -> Scores:
+def blend(plan: TilePlan, block: Index, shares: Sequence[Scores], stitcher: Stitcher = ON_CPU) -> Scores:
     """Add up the shares of ``plan.tiles_of(block)``, given in that order."""
     stride = shares[0].stride
     cells = _cells_of(plan, block, stride)
-    logits = np.zeros((len(shares[0].logits), *cells.shape), np.float32)
+    logits = stitcher.zeros((len(shares[0].logits), *cells.shape))
     for share in shares:
         logits[:, *share.cells.within(cells)] += share.logits
     return Scores(cells, stride, logits)
@@ -68,8 +97,15 @@ def probabilities(logits: NDArray[np.float32]) -> NDArray[np.float32]:
     return odds / odds.sum(0)
 
 
-def decide(plan: TilePlan, block: Index, scores: Scores) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    return choose(plan.block(block), plan.scale, scores)
+def decide(
+    plan: TilePlan, block: Index, scores: Scores, stitcher: Stitcher = ON_CPU
+) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    return stitcher.choose(plan.block(block), plan.scale, scores)
+
+
+def cell_sampling(box: Box, scale: tuple[float, float], scores: Scores) -> NDArray[np.float64]:
+    """The matrix from a pixel of ``box`` to its place among the scores' cells."""
+    return _sampling(box, (1 / (scale[0] * scores.stride), 1 / (scale[1] * scores.stride)), scores.cells)
 
 
 def choose(box: Box, scale: tuple[float, float], scores: Scores) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
@@ -80,7 +116,7 @@ def choose(box: Box, scale: tuple[float, float], scores: Scores) -> tuple[NDArra
     logits, cells_per_pixel = scores.logits, (1 / (scale[0] * scores.stride), 1 / (scale[1] * scores.stride))
     best = logits.max(0)
     percent = np.rint(100 / np.exp(logits - best).sum(0)).astype(np.uint8)
-    confidence = _resample(percent, _sampling(box, cells_per_pixel, scores.cells), box, cv2.INTER_NEAREST)
+    confidence = _resample(percent, cell_sampling(box, scale, scores), box, cv2.INTER_NEAREST)
 
     classes = np.empty(box.shape, np.uint8)
     winners = (logits == best).any(2)
@@ -92,7 +128,7 @@ def choose(box: Box, scale: tuple[float, float], scores: Scores) -> tuple[NDArra
         chosen[:] = first
         if not others:
             continue
-        matrix = _sampling(strip, cells_per_pixel, scores.cells)
+        matrix = cell_sampling(strip, scale, scores)
         highest = _resample(logits[first], matrix, strip, cv2.INTER_LINEAR)
         for other in others:
             enlarged = _resample(logits[other], matrix, strip, cv2.INTER_LINEAR)

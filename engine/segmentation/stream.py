@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from ..runtimes.runtime import Runtime
 from ..vectors.area import Area
 from .plan import Index, TilePlan
 from .scale import WorkingScale
-from .stitching import Scores, blend, decide, make_tile, share_out
+from .stitching import Scores, Stitcher, blend, decide, make_tile, share_out
 
 # No-data is shown to the network as the grey that it pads with, so that a black or white collar does not tint its
 # neighbours' classes.
@@ -26,12 +27,15 @@ _NEUTRAL = 114
 
 @dataclass(frozen=True)
 class Block:
-    """A finished part of the map. Both arrays hold 255 where there is no data."""
+    """A finished part of the map. Both arrays hold 255 where there is no data.
+
+    ``scores`` lie where the runtime's stitcher keeps them, and do not come back from a cluster.
+    """
 
     box: Box
     classes: NDArray[np.uint8]
     confidence_percent: NDArray[np.uint8]
-    scores: Scores
+    scores: Scores | None = None
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ class BlockStream:
         present = 3 + len(imagery.roles.others)
         if bands > present:
             raise OverflightError(f"The model needs {bands} bands, and {imagery.path.name} has {present}.")
-        self._imagery, self._area, self._bands, self._factor = imagery, area, bands, scale.factor
+        self.imagery, self.area, self._bands, self.scale = imagery, area, bands, scale
         self.grid = imagery.grid.coarsened(scale.factor, scale.factor)
         across, down = (step / scale.factor for step in scale.steps)
         self.plan = TilePlan.cover(self.grid.box, (across, down), tiling)
@@ -84,13 +88,14 @@ class BlockStream:
         threads = runtime.streams + 1
         with thread_pool(threads) as pool:
             tiles = map_ahead(pool, lambda index: self._run_tile(index, runtime), needed, threads)
-            for done, block in enumerate(map_ahead(pool, self._finish, self._gather(tiles, set(wanted)), threads), 1):
+            finish = partial(self._finish, stitcher=runtime.stitcher)
+            for done, block in enumerate(map_ahead(pool, finish, self._gather(tiles, set(wanted)), threads), 1):
                 if block:
                     yield block
                 progress(done / len(wanted))
 
     def _may_matter(self, index: Index) -> bool:
-        return self._area is None or self._area.touches(self.grid.part(self.plan.source(index)))
+        return self.area is None or self.area.touches(self.grid.part(self.plan.source(index)))
 
     def _gather(self, tiles: Iterable[_Tile], wanted: set[Index]) -> Iterator[_Gathered]:
         """Each block once all its tiles are in. Row by row, only the thin overlaps have to wait."""
@@ -108,20 +113,20 @@ class BlockStream:
         if not self._may_matter(index):
             return _Tile(index, {}, None)
         source = self.plan.source(index)
-        pixels = read_source(self._imagery, source, self._factor, self._bands)
-        wanted = pixels.valid & self._area.mask(self.grid.part(source)) if self._area else pixels.valid
+        pixels = read_source(self.imagery, source, self.scale.factor, self._bands)
+        wanted = pixels.valid & self.area.mask(self.grid.part(source)) if self.area else pixels.valid
         if not wanted.any():
             return _Tile(index, {}, None)
-        logits = runtime(make_tile(self.plan, index, pixels.values))
+        logits = runtime.for_stitching(make_tile(self.plan, index, pixels.values))
         valid = wanted[self.plan.block(index).within(source)]
-        return _Tile(index, share_out(self.plan, index, logits), valid if valid.any() else None)
+        return _Tile(index, share_out(self.plan, index, logits, runtime.stitcher), valid if valid.any() else None)
 
-    def _finish(self, block: _Gathered) -> Block | None:
+    def _finish(self, block: _Gathered, stitcher: Stitcher) -> Block | None:
         if block.valid is None:
             return None
         shares = [share for tile in self.plan.tiles_of(block.index) if (share := block.shares[tile])]
-        scores = blend(self.plan, block.index, shares)
-        classes, confidence = decide(self.plan, block.index, scores)
+        scores = blend(self.plan, block.index, shares, stitcher)
+        classes, confidence = decide(self.plan, block.index, scores, stitcher)
         if not block.valid.all():
             classes[~block.valid] = confidence[~block.valid] = NO_DATA
         return Block(self.plan.block(block.index), classes, confidence, scores)

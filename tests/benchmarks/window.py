@@ -3,16 +3,16 @@
 xvfb-run -s "-screen 0 2800x1400x24" python tests/benchmarks/window.py DATA WORK_FOLDER
 """
 
-from functools import partial
-from statistics import median
 import os
 import resource
 import subprocess
 import sys
 import time
+from functools import partial
 from itertools import pairwise
 from math import cos, sin
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 sys.path.append(str(Path(__file__).parents[1] / "support"))

@@ -12,8 +12,8 @@ from toys import COLOURS, NAMES, patchwork, pixel_box, read_band, toy_data_set, 
 import overflight
 from overflight.engine.models.catalogue import open_model
 from overflight.engine.runtimes.choice import cpu_back_end, open_runtime
+from overflight.engine.runtimes.gpu.runtime import GpuRuntime
 from overflight.engine.runtimes.onnx_runtime import OnnxRuntime
-from overflight.engine.runtimes.torch_runtime import TorchRuntime
 from overflight.training.checkpoint import Checkpoint
 from overflight.training.datasets import open_folder
 from overflight.training.loss import segmentation_loss
@@ -52,7 +52,7 @@ def test_each_variant_learns_exports_and_agrees_on_each_runtime(folder, network,
     card = train(open_folder(folder), replace(QUICK, network=network, options=options), Path("m.ofmodel"))
     assert card.scores.miou > 0.75
     model, picture = open_model("m.ofmodel"), COLOURS[patchwork(128, 160, 32)]
-    reference = TorchRuntime.of(model, "cpu", None)(picture)
+    reference = GpuRuntime(model, "cpu", torch.float32)(picture)
     assert np.abs(OnnxRuntime(model.graph_file("float"))(picture) - reference).max() < 1e-2
     fast = [cpu_back_end()(model.graph_file("float")), open_runtime(model, "cpu")]
     if model.probe.int8_error is not None:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from toys import read_band
 
 import overflight
 from overflight.engine.models.catalogue import open_model
-from overflight.engine.runtimes.torch_runtime import TorchRuntime
+from overflight.engine.runtimes.gpu.runtime import GpuRuntime
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +22,7 @@ def test_a_format_1_model_runs_from_its_graph_and_from_its_weights():
     overflight.segment("stripes.tif", "map.tif", model="colours.ofmodel")
     assert np.mean(read_band("map.tif") == read_band("truth.tif")) > 0.97
     model = open_model("colours.ofmodel")
-    assert model.probe.error(TorchRuntime.of(model, "cpu", None)(model.probe.pixels)) < 0.01
+    assert model.probe.error(GpuRuntime(model, "cpu", torch.float32)(model.probe.pixels)) < 0.01
 
 
 def test_a_format_1_project_opens_whole(gui):
