@@ -13,7 +13,8 @@ _TITLES = {"Terms": "Model terms", "Data": "Training data", "Where it fails": "W
 
 
 def card_tag(card: Card) -> dict[str, str]:
-    return {MODEL_CARD: msgspec.json.encode(card).decode()}
+    """Without its lineage, whose hashes of training ground are no business of a map's readers."""
+    return {MODEL_CARD: msgspec.json.encode(msgspec.structs.replace(card, lineage=None)).decode()}
 
 
 def model_terms(tags: Mapping[str, str]) -> list[tuple[str, str]]:

@@ -63,7 +63,9 @@ class Scoreboard:
                 progress(done / len(boxes))
         counts = np.array([self._counts[box] for box in boxes])
         centres = np.array([(box.left + box.right, box.top + box.bottom) for box in boxes]).T / 2
-        areas = (grid.pixel_area_m2(*centres) if grid.crs else np.ones(len(boxes))) @ counts[:, 1].sum(1)
+        areas = (grid.pixel_area_m2(*centres) if grid.crs else np.full(len(boxes), float(step**2))) @ counts[:, 1].sum(
+            1
+        )
         if truth is None:
             return Tally(areas, None, None, sheet.classes)
         raw, corrected = (

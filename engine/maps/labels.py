@@ -51,7 +51,7 @@ def import_labels(sheet: Sheet, source: TruthSource, progress: Progress = unrepo
 
 
 def _masks_for(sheet: Sheet, folder: Path) -> list[Path]:
-    stem = sheet.imagery.path.stem
+    stem = Path(sheet.imagery.name).stem
     masks = (path for split in folder.glob("*/masks") for path in images_in(split))
     return [path for path in masks if path.stem.partition("@")[0] == stem]
 

@@ -5,13 +5,17 @@ import subprocess
 import sys
 from itertools import cycle
 from statistics import median
-from time import perf_counter
 
 import cv2
 import numpy as np
 import rasterio
 from rasterio import Affine
 
+# A process's peak memory starts from its parent's, so a small one starts the command.
+_WATCHER = """import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 OVERFLIGHT = (sys.executable, "-m", "overflight")
 PROFILE = {"count": 3, "dtype": "uint8", "crs": "EPSG:32633", "transform": Affine(0.3, 0, 500_000, 0, -0.3, 5_000_000)}
 
@@ -56,13 +60,10 @@ def timed(title, *command, repeats=1):
 
 
 def run(*command):
-    """Seconds, and peak memory in GB. Linux only."""
+    """Seconds, and the peak memory in GB of its largest process. Linux only."""
     environment = os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
-    start = perf_counter()
-    process = subprocess.Popen(
-        [str(part) for part in command], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"Failed: {command}")
-    return perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+    done = subprocess.run([sys.executable, "-Sc", _WATCHER, *map(str, command)], env=environment, capture_output=True)
+    if done.returncode:
+        raise SystemExit(f"Failed: {command}\n{done.stderr.decode()[-1000:]}")
+    seconds, kilobytes = map(float, done.stdout.split())
+    return seconds, kilobytes * 1024 / 1e9

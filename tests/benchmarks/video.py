@@ -7,14 +7,13 @@ Videos are made in SCRATCH on the first run, and kept.
 
 import argparse
 import resource
-import subprocess
 import sys
 from itertools import cycle
 from pathlib import Path
-from time import perf_counter
 
 import av
 import cv2
+import measuring
 import numpy as np
 import pyogrio
 import rasterio
@@ -41,18 +40,10 @@ from overflight.engine.video.steady import separate_masks, steady_masks
 from overflight.engine.video.votes import View, Votes
 
 HD, SHOT = (1920, 1080), 19
-# A child's own account of its memory starts from its parent's, so the peak is read from the kernel's.
-COMMAND = """import atexit, pathlib
-from overflight.app.cli.main import main
-atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]))
-main()"""
 
 
 def run(*arguments):
-    """Seconds and peak memory in GB of ``overflight video``. Linux only."""
-    start = perf_counter()
-    done = subprocess.run([sys.executable, "-c", COMMAND, "video", *arguments], capture_output=True, check=True)
-    return perf_counter() - start, int(done.stdout.split()[-1]) * 1024 / 1e9
+    return measuring.run(*measuring.OVERFLIGHT, "video", *arguments)
 
 
 def shots(data, split="val"):

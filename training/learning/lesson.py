@@ -69,7 +69,7 @@ def painted_image(project: Project, entry: ImageEntry, painting: Painting, class
 
     read = partial(painting.render, classes=classes)
     order = next((at for at, each in enumerate(project.manifest.images) if each is entry), -1)
-    key = repr((entry.id, entry.path, entry.bands))
+    key = repr((entry.id, entry.path, entry.bands, entry.ground_m))
     return LabelledImage(key, partial(project.open_imagery, entry), read, state, order)
 
 

@@ -38,7 +38,7 @@ class Layout:
     def of(cls, imagery: Imagery, card: Card, resolution_cm: float | None) -> "Layout":
         scale = working_scale(imagery, card, resolution_cm if imagery.pixel_size_m else None)
         plan = BlockStream(imagery, scale, Tiling.of(card)).plan
-        return cls(imagery.path.name, imagery.grid, plan, scale.steps, scale.factor)
+        return cls(imagery.name, imagery.grid, plan, scale.steps, scale.factor)
 
     @cached_property
     def owned(self) -> dict[Index, Box]:

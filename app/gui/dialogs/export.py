@@ -57,7 +57,9 @@ class ExportDialog(FormDialog):
         if workspace.area is not None:
             self._extents["The drawn area"] = workspace.area
         self.extent.addItems(list(self._extents))
-        self.path = files.FileField(str(files.last_folder() / f"{sheet.imagery.path.stem}-map.gpkg"), "", self._browse)
+        self.path = files.FileField(
+            str(files.last_folder() / f"{Path(sheet.imagery.name).stem}-map.gpkg"), "", self._browse
+        )
 
         self.classes = configured(QListWidget(), maximumHeight=170, iconSize=QSize(14, 14))
         for each in sheet.classes.legend:
