@@ -41,6 +41,8 @@ def random_light(pixels: NDArray[np.uint8], settings: Augmentation, random: np.r
     def factor(strength: float) -> float:
         return float(np.exp(random.uniform(-strength, strength)))
 
+    if settings.shadows and random.random() < settings.shadows:
+        pixels = _shaded(pixels, random)
     strength = settings.colour * random.random() ** 0.5
     saturation, contrast = factor(0.7 * strength), factor(0.5 * strength)
     mixing = saturation * np.eye(3) + (1 - saturation) * _GREY + random.uniform(-0.3, 0.3) * strength * _ABOUT_GREY
@@ -54,3 +56,15 @@ def random_light(pixels: NDArray[np.uint8], settings: Augmentation, random: np.r
         grain = random.integers(-8, 9, (*lit.shape[:2], 1), dtype=np.int16)
         lit = np.clip(lit + grain, 0, 255).astype(np.uint8)
     return np.asarray(lit, np.uint8)
+
+
+def _shaded(pixels: NDArray[np.uint8], random: np.random.Generator) -> NDArray[np.uint8]:
+    """Patches of the dark, bluish light that the sky alone gives, which is otherwise taken for water."""
+    field = sum(
+        weight
+        * cv2.resize(random.normal(size=cells).astype(np.float32), pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+        for cells, weight in ((random.integers(2, 7, 2), 1), ((24, 24), 0.3 * random.random()))
+    )
+    shade = np.clip((field - random.uniform(0.2, 0.9)) * 12, 0, 1)[..., None]
+    light = random.uniform(0.25, 0.55) * (1 + random.uniform(0, 0.3) * np.array([-1, 0, 1.5], np.float32))
+    return (pixels * (1 + shade * (light - 1))).astype(np.uint8)

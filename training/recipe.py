@@ -25,6 +25,7 @@ class Augmentation(Struct, frozen=True, forbid_unknown_fields=True):
     colour: Share = 0.5
     blur: Share = 0.2
     mix: Share = 0
+    shadows: Share = 0
     tints: dict[str, list[Colour]] = {}
 
 
