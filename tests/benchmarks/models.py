@@ -51,6 +51,11 @@ def measure(name, data):
             card, model.tiling, runtimes[0], realigned(data.val, rules), (data.name, data.legend)
         )
         report("  with the masks realigned", comparison.scores(unscored=card.unscored))
+        ceiling = Comparison(data.name, data.legend, card.legend)
+        for given, right in zip(data.val, realigned(data.val, rules), strict=True):
+            with given.open() as (imagery, read_given), right.open() as (_, read_right):
+                ceiling.add(read_given(imagery.grid), read_right(imagery.grid))
+        report("  a perfect map, against the masks as they are", ceiling.scores(unscored=card.unscored))
 
 
 def banepa(folder):
