@@ -10,6 +10,9 @@ from hypothesis import settings
 
 from overflight.app.gui.launch import why_no_window
 
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # torch's threads would otherwise spin against those of the other workers.
+    os.environ["OMP_NUM_THREADS"] = "1"
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 if problem := why_no_window():
     warnings.warn(f"The window's tests are skipped. {problem}", stacklevel=1)

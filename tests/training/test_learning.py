@@ -129,12 +129,12 @@ def test_a_learnt_model_keeps_its_parents_terms_but_not_its_scores(classes):
 
 
 def test_scores_come_from_ground_that_was_not_trained_on():
-    """Each field has a class of its own, so only a fit that has seen a field could know its label."""
+    """Each square has a class of its own, so only a fit that has seen a square could know its label."""
     colours = np.array(list(product((30, 220), repeat=3)), np.uint8).reshape(2, 4, 3)
-    write_raster("cube.tif", colours.repeat(256, 0).repeat(256, 1))
     labels = np.full((512, 1024), 255, np.uint8)
     for number, (row, column) in enumerate(np.ndindex(2, 4)):
         labels[256 * row + 112 : 256 * row + 144, 256 * column + 112 : 256 * column + 144] = number
+    write_raster("cube.tif", np.where(labels[..., None] == 255, 114, colours.repeat(256, 0).repeat(256, 1)))
     write_raster("own.tif", labels, names=[f"field {number}" for number in range(8)], nodata=255)
     verdict = overflight.learn("cube.tif", "own.tif", "new.ofmodel").lineage.verdict
     assert verdict.after == 0 and "blocks of ground" in verdict.summary
