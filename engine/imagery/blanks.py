@@ -51,7 +51,7 @@ def find_blanks(
             seen = find_blanks(read(wider), wider, whole, pixel_m, None)
             return None if seen is None else seen[box.within(wider)]
         if large.any():
-            patch = large[labels].view(np.uint8)
+            patch = large.take(labels).view(np.uint8)
             nearly = cv2.inRange(pixels, (value - _RIM_TOLERANCE,) * 3, (value + _RIM_TOLERANCE,) * 3)
             for _ in range(_RIM_PX):
                 patch = cv2.dilate(patch, np.ones((3, 3), np.uint8)) & nearly

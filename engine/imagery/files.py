@@ -11,10 +11,12 @@ from typing import ClassVar, Self
 
 import numpy as np
 import rasterio
+from rasterio.enums import Interleaving
 from rasterio.env import set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
+from ..box import Box
 from ..errors import OverflightError
 from .grid import Grid
 
@@ -97,6 +99,21 @@ class RasterFile:
                 raise OverflightError(f"{self.path.name} {self.unreadable}.") from error
             finally:
                 self._idle.put(dataset)
+
+    def written(self, box: Box) -> Box:
+        """The box, less the columns on both sides where a sparse TIFF has no blocks. Quick for any other file."""
+        with self.handle() as dataset:
+            if dataset.driver != "GTiff" or (dataset.count > 1 and dataset.interleaving != Interleaving.pixel):
+                return box
+            height, width = dataset.block_shapes[0]
+            rows, columns = (range(*ends) for ends in box.scaled(1 / width, 1 / height).ranges)
+
+            def holds_data(column: int) -> bool:
+                return any(dataset.get_tag_item(f"BLOCK_OFFSET_{column}_{row}", "TIFF", bidx=1) for row in rows)
+
+            first = next(filter(holds_data, columns), None)
+            last = next(filter(holds_data, reversed(columns))) if first is not None else -1
+        return box & Box((first or 0) * width, box.top, (last + 1) * width, box.bottom)
 
     def _open_dataset(self) -> DatasetReader:
         require_file(self.path)

@@ -66,6 +66,10 @@ class ClassMap(RasterFile):
         for layer in filter(None, (self._confidence, self._edited)):
             layer.close()
 
+    def written(self, box: Box) -> Box:
+        # Without a no-data value, a missing block reads as 0, which may be a class.
+        return box if self._nodata is None else super().written(box)
+
     def read_confidence(self, box: Box) -> NDArray[np.uint8] | None:
         return _read_layer(self._confidence, box)
 

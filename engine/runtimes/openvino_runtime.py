@@ -29,12 +29,12 @@ class OpenVinoRuntime(Runtime):
             "ENABLE_CPU_PINNING": False,
         }
         try:
-            compiled = core.compile_model(graph, "CPU", settings)
+            self._compiled = core.compile_model(graph, "CPU", settings)
         except RuntimeError as error:
             raise Unavailable("OpenVINO cannot read this model") from error
         self._requests: LifoQueue[openvino.InferRequest] = LifoQueue()
         for _ in range(self.streams):
-            self._requests.put(compiled.create_infer_request())
+            self._requests.put(self._compiled.create_infer_request())
 
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
         request = self._requests.get()
@@ -42,3 +42,6 @@ class OpenVinoRuntime(Runtime):
             return request.infer(np.ascontiguousarray(pixels)[None], share_inputs=True)[0][0]
         finally:
             self._requests.put(request)
+
+    def rest(self) -> None:
+        self._compiled.release_memory()

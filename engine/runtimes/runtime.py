@@ -27,6 +27,9 @@ class Runtime(ABC):
         """The same logits, left where ``stitcher`` works."""
         return self(pixels)
 
+    def rest(self) -> None:  # noqa: B027 - most have nothing to give back
+        """Give back the memory that it works in, while no thread calls it."""
+
 
 class Unavailable(Exception):
     """This back end cannot run here. The message says why."""

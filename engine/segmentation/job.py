@@ -110,4 +110,6 @@ class Segmentation:
             self.run(runtime, class_map, overwrite=overwrite, overviews=bool(kept), progress=stage(progress, 0, share))
             if not rest:
                 return None
+            if isinstance(runtime, Runtime):
+                runtime.rest()
             return export_map(class_map, rest, options, overwrite=overwrite, progress=stage(progress, share, 1))

@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -56,7 +57,8 @@ def read_source(imagery: Imagery, box: Box, factor: int, bands: int = 3) -> Pixe
     """The pixels that a tile is made from."""
     pixels = imagery.read(box, factor, bands=bands)
     if not pixels.valid.all():
-        pixels.values[~pixels.valid] = _NEUTRAL
+        neutral = np.full_like(pixels.values, _NEUTRAL)
+        return Pixels(np.atleast_3d(cv2.copyTo(pixels.values, pixels.valid.view(np.uint8), neutral)), pixels.valid)
     return pixels
 
 
@@ -110,10 +112,13 @@ class BlockStream:
                     yield waiting.pop(index)
 
     def _run_tile(self, index: Index, runtime: Runtime) -> _Tile:
-        if not self._may_matter(index):
+        source, factor = self.plan.source(index), self.scale.factor
+        if (
+            not self._may_matter(index)
+            or self.imagery.written(source.scaled(factor, factor) & self.imagery.grid.box).empty
+        ):
             return _Tile(index, {}, None)
-        source = self.plan.source(index)
-        pixels = read_source(self.imagery, source, self.scale.factor, self._bands)
+        pixels = read_source(self.imagery, source, factor, self._bands)
         wanted = pixels.valid & self.area.mask(self.grid.part(source)) if self.area else pixels.valid
         if not wanted.any():
             return _Tile(index, {}, None)

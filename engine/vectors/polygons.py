@@ -6,7 +6,7 @@ a region over once its last strip is done.
 
 from collections import defaultdict
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ..box import Box
 from ..imagery.grid import Grid
+from ..maps.class_map import ClassMap
 from ..maps.legend import NO_DATA
 from ..maps.source import MapSource
 from ..parallel import map_ahead, thread_pool
@@ -24,7 +25,7 @@ from ..runtimes.runtime import usable_cores
 from .arcs import trace_arcs
 from .graphs import Indices
 from .options import PolygonOptions
-from .regions import Patches, RegionFinder, Regions, Runs, find_patches
+from .regions import Patches, RegionFinder, Regions, Runs, find_patches, widened
 from .rings import PIECE, assemble, make_pieces, pixels_beside
 from .simplify import simplify
 
@@ -68,12 +69,11 @@ def trace_polygons(
     threads = min(usable_cores(), _MOST_THREADS)
 
     def first_pass(box: Box) -> tuple[Runs, Patches]:
-        return find_patches(
-            class_map.read(box),
-            class_map.read_confidence(box),
-            class_map.read_edited(box),
-            least_pixels(class_map, options, box),
-        )
+        part = class_map.written(box) if isinstance(class_map, ClassMap) else box
+        # A column of no-data on each side stands for all that is left out.
+        part = Box(part.left - 1, box.top, part.right + 1, box.bottom) & box
+        planes = class_map.read(part), class_map.read_confidence(part), class_map.read_edited(part)
+        return widened(*find_patches(*planes, least_pixels(class_map, options, box)), part.left, box.width)
 
     def second_pass(strip: _Strip) -> NDArray[np.void]:
         # The default tolerance is for the model's pixels, which may be far coarser than what was drawn.
@@ -151,14 +151,20 @@ def _outline_pieces(
     def class_of(region: Indices) -> NDArray[np.uint8]:
         return np.where(region == _OUTSIDE, np.uint8(NO_DATA), regions.classes[region])
 
-    padded = np.full((height + 2, width + 2), NO_DATA, np.uint8)
-    lengths = np.diff(runs.starts, append=(height + 1) * width)
-    padded[:-1, 1:-1] = np.repeat(class_of(runs.patches), lengths).reshape(-1, width)
+    # Only the columns that hold data are traced.
+    classes, firsts = class_of(runs.patches), runs.starts % width
+    ends, mapped = firsts + np.diff(runs.starts, append=(height + 1) * width), classes != NO_DATA
+    if not mapped.any():
+        return np.empty(0, PIECE)
+    start, stop = firsts[mapped].min(), ends[mapped].max()
+    padded = np.full((height + 2, stop - start + 2), NO_DATA, np.uint8)
+    padded[:-1, 1:-1] = np.repeat(classes, ends.clip(start, stop) - firsts.clip(start, stop)).reshape(height + 1, -1)
     if strip.box.bottom < grid.height:
         padded[-1] = padded[-2]
     arcs = trace_arcs(padded)
     if arcs is None:
         return np.empty(0, PIECE)
+    arcs = replace(arcs, x=arcs.x + start)
     right, left = (
         np.where((column >= 0) & (column < width) & (row < height), runs.at((row + 1) * width + column), _OUTSIDE)
         for row, column in pixels_beside(arcs)

@@ -1,6 +1,6 @@
 """Finds a map's connected regions strip by strip, and merges the specks among them into their neighbours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -101,6 +101,17 @@ def find_patches(
         runs.at(columns),
         runs.at(columns + flat.size - width),
     )
+
+
+def widened(runs: Runs, patches: Patches, left: int, width: int) -> tuple[Runs, Patches]:
+    """Those of a part of a strip, with its first and last column continued to the whole ``width``."""
+    own = len(patches.top_row)
+    rows, columns = np.divmod(runs.starts, own)
+    top_row, bottom_row = (
+        np.pad(row, (left, width - left - own), "edge") for row in (patches.top_row, patches.bottom_row)
+    )
+    starts = rows * width + np.where(columns > 0, columns + left, 0)
+    return Runs(starts, runs.patches), replace(patches, top_row=top_row, bottom_row=bottom_row)
 
 
 class RegionFinder:

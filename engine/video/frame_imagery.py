@@ -39,6 +39,9 @@ class FrameImagery(Imagery):
     def close(self) -> None:
         self._pixels = None
 
+    def written(self, box: Box) -> Box:
+        return box
+
     def read(self, box: Box, factor: int = 1, *, bands: int = 3, quick: bool = False) -> Pixels:
         """All of a frame is valid: a burnt-out sky is no collar."""
         wanted = box.scaled(factor, factor)

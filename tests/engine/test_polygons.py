@@ -13,7 +13,7 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rasterio import Affine, features
-from toys import COLOURS, NAMES, north_up, patchwork, pixel_box, read_polygons, write_raster
+from toys import COLOURS, NAMES, north_up, patchwork, pixel_box, read_band, read_polygons, write_raster
 
 import overflight
 from overflight import PolygonOptions
@@ -197,3 +197,23 @@ def test_a_geopackage_carries_a_default_style_whose_labels_stay_text():
     row = {name: column[0] for name, column in zip(meta["fields"], columns, strict=True)}
     assert row["f_table_name"] == "out" and row["useAsDefault"]
     assert [each.get("label") for each in ElementTree.fromstring(row["styleQML"]).iter("category")] == ["<b>&", "b"]
+
+
+@pytest.mark.parametrize("corners", [[(0, 0)], [(256, 512), (512, 256), (512, 512)], [(0, 768), (768, 0)]])
+def test_a_sparse_file_gives_the_polygons_of_a_full_one(toy, corners):
+    pixels = np.zeros((1000, 4000, 3), np.uint8)
+    for top, left in corners:
+        pixels[top : top + 256, 3 * left : 3 * left + 256] = COLOURS[patchwork(256, 256)][: 1000 - top]
+    results = []
+    for sparse in (True, False):
+        write_raster("in.tif", pixels, nodata=0, tiled=True, sparse_ok=sparse)
+        overflight.segment("in.tif", ["map.tif", "a.gpkg"], model=toy, overwrite=True)
+        results.append(read_polygons("a.gpkg"))
+    write_raster("full.tif", read_band("map.tif"), names=NAMES, nodata=255)
+    exact = overflight.PolygonOptions(0, 0)
+    for name in ("map", "full"):
+        overflight.export(f"{name}.tif", f"{name}.gpkg", polygons=exact)
+        results.append(read_polygons(f"{name}.gpkg"))
+    for one, other in (results[:2], results[2:]):
+        assert len(one["shape"]) > 9 and shapely.equals(one["shape"], other["shape"]).all()
+    assert shapely.area(results[2]["shape"]).sum() == pixels.any(2).sum() / 16
