@@ -1,6 +1,7 @@
 """Where derived files are kept. Everything there can be deleted and is made again when needed."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -10,3 +11,10 @@ def cache_folder(name: str) -> Path:
     folder = Path(os.environ.get("OVERFLIGHT_CACHE") or user_cache_path("overflight", appauthor=False)) / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def keep_newest(folder: Path, pattern: str, count: int) -> None:
+    """Delete all but so many of the files. One that another process has open or has just removed is left to it."""
+    with suppress(OSError):
+        for old in sorted(folder.glob(pattern), key=lambda file: -file.stat().st_mtime)[count:]:
+            old.unlink()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..box import Box
-from ..cache import cache_folder
+from ..cache import cache_folder, keep_newest
 from ..outputs import staged
 from ..progress import Progress
 from .grid import Grid
@@ -55,8 +55,7 @@ class Pictures:
             self._copy[box.within(whole)] = _picture(self.imagery, box, factor)
             on_part(box.scaled(factor, factor))
             progress(done / len(boxes))
-        for old in sorted(path.parent.glob("*.npy"), key=lambda file: -file.stat().st_mtime)[_MOST_COPIES - 1 :]:
-            old.unlink(missing_ok=True)
+        keep_newest(path.parent, "*.npy", _MOST_COPIES - 1)
         with staged(path, overwrite=True) as draft:
             np.save(draft, self._copy)
 

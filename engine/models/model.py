@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from ..cache import cache_folder
+from ..cache import cache_folder, keep_newest
 from ..downloads import Backbone, downloaded_weights
 from ..outputs import staged
 from .card import Card
@@ -18,6 +18,8 @@ Precision = Literal["float", "int8"]
 
 # Raise it whenever the code that derives graphs changes their content.
 _DERIVATION = 1
+# Every learnt version adds one.
+_MOST_GRAPHS = 40
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class Model(ABC):
         path = cache_folder("graphs") / f"{self.digest[:24]}-{_DERIVATION}-{precision}.onnx"
         if not path.exists():
             graph = self.derive(precision).SerializeToString()
+            keep_newest(path.parent, "*.onnx", _MOST_GRAPHS)
             with staged(path, overwrite=True) as draft:
                 draft.write_bytes(graph)
         return path

@@ -21,7 +21,9 @@ class Sam:
 
     def __init__(self) -> None:
         from transformers import Sam2Config, Sam2Model
+        from transformers.utils import logging
 
+        logging.disable_progress_bar()
         weights = downloaded_weights(SAM)
         if weights is None:
             raise OverflightError(f"Smart select needs {SAM}, which is not on this machine.")

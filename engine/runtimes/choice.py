@@ -55,6 +55,12 @@ def open_runtime(model: Model, device: Device = "auto") -> Runtime:
     return runtime
 
 
+def exact_runtime(model: Model) -> Runtime:
+    """fp32 on the CPU. OpenVINO is preferred because, unlike onnxruntime, it lets other threads run while it loads."""
+    graph = model.graph_file("float")
+    return OpenVinoRuntime(graph, bf16=False) if cpu_back_end() is OpenVinoRuntime else OnnxRuntime(graph)
+
+
 def cpu_back_end() -> type[OpenVinoRuntime | OnnxRuntime]:
     return OpenVinoRuntime if find_spec("openvino") else OnnxRuntime
 

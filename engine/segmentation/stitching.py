@@ -44,7 +44,7 @@ class Stitcher:
     def choose(
         self, box: Box, scale: tuple[float, float], scores: Scores
     ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-        return choose(box, scale, scores)
+        return classes_on(box, scale, scores), confidence_on(box, scale, scores)
 
     def _make_weights(self, rows: Axis, columns: Axis, index: Index, shape: tuple[int, int]) -> Any:
         return self.placed(rows.weights(index[0], shape[0])[:, None] * columns.weights(index[1], shape[1]))
@@ -108,18 +108,17 @@ def cell_sampling(box: Box, scale: tuple[float, float], scores: Scores) -> NDArr
     return _sampling(box, (1 / (scale[0] * scores.stride), 1 / (scale[1] * scores.stride)), scores.cells)
 
 
-def choose(box: Box, scale: tuple[float, float], scores: Scores) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    """The classes, chosen after the logits are enlarged, and the confidence in percent, cell by cell.
+def confidence_on(box: Box, scale: tuple[float, float], scores: Scores) -> NDArray[np.uint8]:
+    """In percent, cell by cell. ``box`` lies on a grid with ``scale`` pixels in a working pixel."""
+    percent = np.rint(100 / np.exp(scores.logits - scores.logits.max(0)).sum(0)).astype(np.uint8)
+    return _resample(percent, cell_sampling(box, scale, scores), box, cv2.INTER_NEAREST)
 
-    ``box`` lies on a grid with ``scale`` pixels in a working pixel.
-    """
+
+def classes_on(box: Box, scale: tuple[float, float], scores: Scores) -> NDArray[np.uint8]:
+    """Chosen after the logits are enlarged."""
     logits, cells_per_pixel = scores.logits, (1 / (scale[0] * scores.stride), 1 / (scale[1] * scores.stride))
-    best = logits.max(0)
-    percent = np.rint(100 / np.exp(logits - best).sum(0)).astype(np.uint8)
-    confidence = _resample(percent, cell_sampling(box, scale, scores), box, cv2.INTER_NEAREST)
-
     classes = np.empty(box.shape, np.uint8)
-    winners = (logits == best).any(2)
+    winners = (logits == logits.max(0)).any(2)
     for strip in box.split(box.width, max(1, _STRIP_PIXELS // box.width)):
         rows = (strip.scaled(*cells_per_pixel).grown(1) & scores.cells).within(scores.cells)[0]
         # A class that wins no cell could only win a sliver between two others, so it is not enlarged at all.
@@ -135,7 +134,7 @@ def choose(box: Box, scale: tuple[float, float], scores: Scores) -> tuple[NDArra
             # Classes come in rising order, so the maximum keeps the latest winner.
             np.maximum(chosen, (enlarged > highest).view(np.uint8) * np.uint8(other), out=chosen)
             np.maximum(highest, enlarged, out=highest)
-    return classes, confidence
+    return classes
 
 
 def _cells_of(plan: TilePlan, block: Index, stride: float) -> Box:

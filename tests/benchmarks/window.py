@@ -88,11 +88,13 @@ def measure(work):
     stall = longest_stall(lambda: gui.export(work / "window.gpkg"))
     print("| Longest stall during its Export to polygons | {:.0f} ms, in {:.1f} s |".format(*stall))
     assert not gui.problems and (work / "window.gpkg").exists(), gui.problems
+    gui.commands.close.trigger()
+    print(f"| Peak memory of the window | {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.2f} GB |")
+    start = time.perf_counter()
+    gui.window.opening.open([mosaic])
+    pictured(gui)
+    print(f"| Reopening that project, with its map and corrections | {time.perf_counter() - start:.2f} s |")
     gui.close()
-    own, child = (
-        resource.getrusage(who).ru_maxrss * 1024 / 1e9 for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-    )
-    print(f"| Peak memory of the window, and of its export process | {own:.2f} GB, {child:.2f} GB |")
 
 
 def measure_learning(work):
@@ -134,7 +136,15 @@ def measure_learning(work):
         gui.settle()
         first, *others = map(stroke, range(10))
         print(f"| Live, from stroke to redrawn view {title}: first, median | {first:.2f} s, {median(others):.2f} s |")
-    stall = longest_stall(lambda: (gui.commands.learning.apply.trigger(), gui.settle()))
+
+    def apply():
+        gui.commands.learning.apply.trigger()
+        gui.settle()
+        # These strokes are nonsense, so the version may not have been adopted.
+        gui.window.learn.history.use.click()
+        gui.settle()
+
+    stall = longest_stall(apply)
     print("| Longest stall during Apply to 8192² | {:.0f} ms, in {:.1f} s |".format(*stall))
     if downloaded_weights(SAM):
         gui.commands.learning.live.trigger()

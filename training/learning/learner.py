@@ -12,8 +12,7 @@ from ...engine.models.features import Features, Head, learnable
 from ...engine.models.model import Model
 from ...engine.models.probe import Probe
 from ...engine.progress import Progress, unreported
-from ...engine.runtimes.choice import open_runtime
-from ...engine.runtimes.onnx_runtime import OnnxRuntime
+from ...engine.runtimes.choice import exact_runtime, open_runtime
 from .cards import derived_card, trained_ground
 from .ground import FOLDS
 from .lesson import Lesson
@@ -86,4 +85,4 @@ class Learner:
 
     @cached_property
     def _reference_features(self) -> NDArray[np.float32]:
-        return OnnxRuntime(self._features.graph_file("float"))(self._stored.probe.pixels)
+        return exact_runtime(self._features)(self._stored.probe.pixels)

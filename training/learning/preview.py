@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.box import Box
 from ...engine.maps.corrections import Corrections, Painting
-from ...engine.maps.legend import NO_DATA
+from ...engine.maps.legend import NO_DATA, Legend
 from ...engine.maps.manifest import ImageEntry
 from ...engine.maps.project import Project
 from ...engine.maps.sheet import Sheet
@@ -15,18 +16,30 @@ from ...engine.models.features import STRIDE
 from ...engine.parallel import map_ahead, thread_pool
 from ...engine.progress import Progress
 from ...engine.segmentation.plan import Index
-from ...engine.segmentation.stitching import Scores, choose
+from ...engine.segmentation.stitching import Scores, classes_on, confidence_on
 from .learner import Learner, Learnt
-from .lesson import painted_image
+from .lesson import LabelledImage, Lesson, painted_image
 from .patches import MOST_CACHED_BYTES, Layout, Patch
 from .survey import Place
 
 
-def patches_under(
+def warm_up(learner: Learner, project: Project, entry: ImageEntry, view: Box, progress: Progress) -> None:
+    """Runs the network wherever a first stroke in this view will need it."""
+    classes = Corrections().classes_over(learner.parent.card.legend)
+    lesson = Lesson("", [_unpainted(project, entry)], classes, np.zeros((256, 1), "f4"), project.manifest.resolution_cm)
+    learner.surveyor.sample(lesson, progress)
+    _patches_under(learner, project, entry, view, progress)
+
+
+def _unpainted(project: Project, entry: ImageEntry) -> LabelledImage:
+    return painted_image(project, entry, Painting(), Corrections().classes_over(Legend(())))
+
+
+def _patches_under(
     learner: Learner, project: Project, entry: ImageEntry, view: Box, progress: Progress
 ) -> tuple[Layout, dict[Index, Patch]]:
     """As many as stay in memory, from the middle of the view outwards."""
-    image = painted_image(project, entry, Painting(), Corrections().classes_over(learner.parent.card.legend))
+    image = _unpainted(project, entry)
     layout = learner.surveyor.layout(image, project.manifest.resolution_cm)
     patch_bytes = layout.plan.rows.size * layout.plan.columns.size // STRIDE**2 * learner.head.weight[0].nbytes
     places = [Place(image, layout, at) for at in layout.under(view)[: max(1, MOST_CACHED_BYTES // patch_bytes - 2)]]
@@ -53,7 +66,7 @@ class Preview:
     def of(
         cls, learner: Learner, learnt: Learnt, project: Project, entry: ImageEntry, view: Box, progress: Progress
     ) -> "Preview":
-        layout, patches = patches_under(learner, project, entry, view, progress)
+        layout, patches = _patches_under(learner, project, entry, view, progress)
         scores = {
             index: Scores(patch.tile.scaled(1 / STRIDE, 1 / STRIDE), STRIDE, learnt.head(patch.values))
             for index, patch in patches.items()
@@ -82,9 +95,13 @@ class Preview:
                 cells = part.scaled(1 / scale[0] / STRIDE, 1 / scale[1] / STRIDE).grown(1) & scores.cells
                 if not cells.empty:
                     near = Scores(cells, STRIDE, np.ascontiguousarray(scores.logits[:, *cells.within(scores.cells)]))
-                    classes, confidence = choose(part, scale, near)
+                    values = (
+                        confidence_on(part, scale, near)
+                        if table is None
+                        else cv2.LUT(classes_on(part, scale, near), table)
+                    )
                     shown = target[part.within(box)]
-                    np.copyto(shown, confidence if table is None else table.take(classes), where=shown != NO_DATA)
+                    np.copyto(shown, values, where=shown != NO_DATA)
 
 
 @dataclass(frozen=True)
@@ -93,7 +110,8 @@ class _Previewed(Sheet):
 
     def predicted(self, box: Box, step: float) -> NDArray[np.uint8]:
         classes = super().predicted(box, step)
-        self.preview.draw(classes, box, step, np.array([self.classes.positions[key] for key in self.preview.ids], "u1"))
+        table = np.array([self.classes.positions[key] for key in self.preview.ids], np.uint8)
+        self.preview.draw(classes, box, step, np.resize(table, 256))
         return classes
 
     def confidence(self, box: Box, step: float) -> NDArray[np.uint8]:

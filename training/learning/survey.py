@@ -91,6 +91,12 @@ class Surveyor:
         return self._layouts[image.key, resolution_cm]
 
     def survey(self, lesson: Lesson, progress: Progress) -> Survey:
+        found = self.sample(lesson, progress)
+        if not any(samples.labels.min() != NO_DATA for _, samples in found):
+            raise OverflightError(f"{lesson.name} labels no part of the imagery, so there is nothing to learn from.")
+        return self._summed_up(lesson, [place for place, _ in found], Samples.joined([each for _, each in found]))
+
+    def sample(self, lesson: Lesson, progress: Progress) -> list[tuple[Place, Samples]]:
         layouts = {image.order: self.layout(image, lesson.resolution_cm) for image in lesson.images}
         every = [Place(image, layouts[image.order], at) for image in lesson.images for at in layouts[image.order].owned]
         spread = every[:: -(-len(every) // _UNLABELLED_PATCHES)] if self._head else []
@@ -111,17 +117,15 @@ class Surveyor:
             self._kept[place.key] = (state, samples)
             return samples
 
-        found = {}
+        found = []
         with thread_pool(self._threads) as pool:
             for done, samples in enumerate(map_ahead(pool, sample, wanted, self._threads)):
                 if samples:
-                    found[done] = samples
+                    found.append((wanted[done][0], samples))
                 progress((done + 1) / len(wanted))
-        if not any(each.labels.min() != NO_DATA for each in found.values()):
-            raise OverflightError(f"{lesson.name} labels no part of the imagery, so there is nothing to learn from.")
-        return self._summed_up(lesson, [wanted[at][0] for at in found], Samples.joined(list(found.values())), layouts)
+        return found
 
-    def _summed_up(self, lesson: Lesson, places: list[Place], samples: Samples, layouts: dict[int, Layout]) -> Survey:
+    def _summed_up(self, lesson: Lesson, places: list[Place], samples: Samples) -> Survey:
         labelled, classes = samples[samples.labels != NO_DATA], lesson.classes
         sets = lesson.allowed[np.unique(labelled.labels)]
         known = classes.from_model[classes.from_model != NO_DATA]
@@ -129,6 +133,7 @@ class Surveyor:
         moved = np.full(256, NO_DATA, np.uint8)
         moved[positions] = range(len(positions))
         legend = Legend(tuple(replace(classes.legend[at], value=value) for value, at in enumerate(positions.tolist())))
+        layouts = {place.image.order: place.layout for place in places}
         folds = Folds.of({order: layouts[order] for order in np.unique(labelled.images).tolist()})
         allowed, unpainted = lesson.allowed[:, positions], samples[samples.labels == NO_DATA]
         return Survey(legend, positions, moved[classes.from_model], allowed, places, labelled, unpainted, folds)

@@ -149,11 +149,11 @@ class Learning(QObject):
         parent = self._versions.parent_model
 
         def work(job: Job) -> None:
-            from ....training.learning.preview import patches_under
+            from ....training.learning.preview import warm_up
 
             with self._one_at_a_time:
                 if viewport:
-                    patches_under(self._learner_for(parent), project, entry, viewport.box, job.progress)
+                    warm_up(self._learner_for(parent), project, entry, viewport.box, job.progress)
 
         self._workspace.jobs.start("Getting ready to learn", work, None, self._stopped)
 
