@@ -11,9 +11,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import shapely
 
+from overflight.engine.imagery.raster import Imagery
+from overflight.engine.vectors.layer import read_layer
+
 sys.path.append(str(Path(__file__).parents[1] / "support"))
 from analyst import dab, dab_largest_errors
-from toys import read_band, read_polygons, write_polygons, write_raster
+from toys import read_band, write_polygons, write_raster
 
 import overflight
 from overflight.engine.analysis.comparison import Comparison
@@ -110,15 +113,16 @@ def simulate(data, curves, fine_tune):
 
 
 def banepa(folder):
-    area, buildings = (read_polygons(folder / name) for name in ("labelled_area.gpkg", "buildings.gpkg"))
-    whole, image = shapely.union_all(area["shape"]), folder / "orthophoto.tif"
+    image = folder / "orthophoto.tif"
+    with Imagery(image) as imagery:
+        grid, crs = imagery.grid, imagery.grid.crs_name
+    area, buildings = (read_layer(folder / name, grid).shapes for name in ("labelled_area.gpkg", "buildings.gpkg"))
+    whole = shapely.union_all(area)
     left, bottom, right, top = whole.bounds
     with TemporaryDirectory() as name:
         work = Path(name)
         west = whole & shapely.box(left, bottom, (left + right) / 2, top)
-        halves = [
-            write_polygons(work / f"{n}.gpkg", [half], area["crs"]) for n, half in enumerate((west, whole - west))
-        ]
+        halves = [write_polygons(work / f"{n}.gpkg", [half], crs) for n, half in enumerate((west, whole - west))]
 
         def score(model, half):
             overflight.segment(image, work / "map.tif", model=model, aoi=half, overwrite=True)
@@ -126,9 +130,8 @@ def banepa(folder):
             return percent(scores.classes["building"].iou)
 
         for title, shape, (here, there) in (("west", west, halves), ("east", whole - west, halves[::-1])):
-            assert buildings["crs"] == area["crs"]
-            inside = shapely.intersection(buildings["shape"][shapely.intersects(buildings["shape"], shape)], shape)
-            labels, results = write_polygons(work / f"{title}.gpkg", inside, area["crs"]), []
+            inside = shapely.intersection(buildings[shapely.intersects(buildings, shape)], shape)
+            labels, results = write_polygons(work / f"{title}.gpkg", inside, crs), []
             for aoi in (here, None):
                 overflight.learn(image, labels, work / "m.ofmodel", class_name="building", aoi=aoi, overwrite=True)
                 results.append(score(work / "m.ofmodel", there))

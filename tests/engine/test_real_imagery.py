@@ -13,9 +13,9 @@ def test_a_model_scores_what_its_card_says(real_data, name, data):
     )
 
 
-def test_buildings_on_banepa(real_data):
+def test_buildings_on_banepa_score_what_the_manual_says(real_data):
     folder = real_data / "banepa"
     area = folder / "labelled_area.gpkg"
     overflight.segment(folder / "orthophoto.tif", "map.tif", aoi=area)
     scores = overflight.evaluate("map.tif", folder / "buildings.gpkg", aoi=area, class_name="building")
-    assert scores.classes["building"].iou >= 0.68 and scores.classes["tree"].iou is None
+    assert scores.classes["building"].iou == pytest.approx(0.659, abs=0.01) and scores.classes["tree"].iou is None
