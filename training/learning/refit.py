@@ -46,9 +46,11 @@ def refit(
     """``memory`` holds features from the model's own training, which keep classes that this imagery lacks."""
     is_new = ~np.isin(np.arange(allowed.shape[1]), from_model)
     # A group of labels counts as the root of its area, so that a small stroke is heard beside a fill.
-    _, groups = np.unique(labelled.blocks[0].astype(np.int64) * 256 + labelled.labels, return_inverse=True)
+    keys, groups = np.unique(labelled.blocks[0].astype(np.int64) * 256 + labelled.labels, return_inverse=True)
     roots, area = np.sqrt(np.bincount(groups, labelled.pixels)), unpainted.pixels.sum() + labelled.pixels.sum()
-    pull = np.sqrt(_EVEN_DABS / np.maximum(1, roots / _DAB_PIXELS**0.5).sum())
+    dabs = np.bincount(keys % 256, np.maximum(1, roots / _DAB_PIXELS**0.5))
+    # Labels of one class, however many, do not say where it ends. Only the unpainted ground does.
+    pull = np.sqrt(_EVEN_DABS / min(dabs.sum(), _EVEN_DABS + 2 * (dabs.sum() - dabs.max())))
     labelled, label_weights = _thinned(labelled, labelled.pixels / roots[groups] / roots.sum())
     unpainted, shares = _thinned(unpainted, unpainted.pixels / area)
     sets, count = allowed[labelled.labels].T, len(labelled)
