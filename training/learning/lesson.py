@@ -100,6 +100,10 @@ def open_lesson(
         # Polygons say nothing about the ground between them, unless an area says where they are complete.
         complete = truth.uncovered is not None and (area is not None or not known or not is_vector(labels.path))
         classes, allowed = _meanings(truth, known, complete=complete)
+        if not complete and len(truth.legend) == 1 and known.find(name := truth.legend[0].name) is not None:
+            notes += (
+                f"Only {name} is labelled, so it can only spread; if it is complete in an area, give that as --aoi.",
+            )
 
         def read(part: Grid) -> NDArray[np.uint8] | None:
             placed = replace(part, transform=grid.transform @ part.transform, crs=grid.crs)
