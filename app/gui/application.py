@@ -11,6 +11,8 @@ from types import TracebackType
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from ...engine.models.ofmodel import OfModel
+from .child_process import in_child_process
 from .home import log_path
 from .window import MainWindow
 
@@ -18,6 +20,7 @@ from .window import MainWindow
 def start(files: list[Path]) -> tuple[QApplication, MainWindow]:
     # A worker keeps the GIL for this long before the window gets it; the default of 5 ms shows as stutter.
     sys.setswitchinterval(0.0005)
+    OfModel.graph_writer = staticmethod(in_child_process)
     handler = RotatingFileHandler(log_path(), maxBytes=2**20, backupCount=1, encoding="utf-8")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", handlers=[handler])
     logging.getLogger("overflight").setLevel(logging.INFO)

@@ -1,13 +1,15 @@
 """What the rest of the engine needs from a model, ours or someone else's."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from ..cache import cache_folder, keep_newest
 from ..downloads import Backbone, downloaded_weights
 from ..outputs import staged
+from ..progress import Progress, unreported
 from .card import Card
 from .probe import Probe
 
@@ -39,6 +41,8 @@ class Model(ABC):
     path: Path
     card: Card
     bands: int = 3
+    graph_writer: ClassVar[Callable[..., object]] = staticmethod(lambda write, given, progress: write(*given, progress))
+    """Calls ``write_graph``. The window does that in a child process, because importing onnx holds the GIL."""
 
     @property
     @abstractmethod
@@ -62,13 +66,17 @@ class Model(ABC):
         """The derived graph, from the cache after the first time."""
         path = cache_folder("graphs") / f"{self.digest[:24]}-{_DERIVATION}-{precision}.onnx"
         if not path.exists():
-            graph = self.derive(precision).SerializeToString()
-            keep_newest(path.parent, "*.onnx", _MOST_GRAPHS)
-            with staged(path, overwrite=True) as draft:
-                draft.write_bytes(graph)
+            self.graph_writer(write_graph, (self, precision, path), unreported)
         return path
 
     @property
     @abstractmethod
     def digest(self) -> str:
         """Differs whenever the weights or the graph do."""
+
+
+def write_graph(model: Model, precision: Precision, path: Path, progress: Progress) -> None:
+    graph = model.derive(precision).SerializeToString()
+    keep_newest(path.parent, "*.onnx", _MOST_GRAPHS)
+    with staged(path, overwrite=True) as draft:
+        draft.write_bytes(graph)
