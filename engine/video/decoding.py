@@ -51,7 +51,7 @@ class Decoder:
         require_file(path)
         self.path = path
         try:
-            self.container = av.open(str(path.absolute()), options=_OPTIONS, metadata_errors="replace")
+            self.container = av.open(str(path.absolute()), options=_OPTIONS)
         except av.FFmpegError as error:
             raise OverflightError(
                 f"{path.name} is not an MP4, MOV or MKV video, or was cut off before its index was written."
