@@ -25,7 +25,7 @@ class Clip(Footage):
         self._lock = Lock()
         with Decoder(path) as decoder:
             first = decoder.first()
-            self.size, self.time_base = VideoFrame(0, first).size, Fraction(decoder.stream.time_base or 1)
+            self.size, self.time_base = VideoFrame(0, first).size, Fraction(1) * (decoder.stream.time_base or 1)
         with Decoder(path) as decoder:
             self._index(decoder, first.pts or 0, progress)
 

@@ -62,12 +62,12 @@ class Decoder:
             for each in self.container.streams.video
             if each.codec_context and not each.disposition & Disposition.attached_pic
         ]
-        largest = max(streams, key=lambda each: each.width * each.height, default=None)
-        if largest is None or max(largest.width, largest.height) > MOST_SIDE_PX:
+        largest = max(streams, key=lambda each: each.codec_context.width * each.codec_context.height, default=None)
+        if largest is None or max(largest.codec_context.width, largest.codec_context.height) > MOST_SIDE_PX:
             self.container.close()
             raise OverflightError(f"{path.name} holds no video with frames of up to {MOST_SIDE_PX:,} pixels a side.")
         self.stream = largest
-        self.stream.thread_type = "AUTO"
+        self.stream.codec_context.thread_type = "AUTO"
         self._rest = self._decode()
         self._latest: av.VideoFrame | None = None
 

@@ -45,8 +45,10 @@ def overlay_writer(path: Path, footage: Footage, indices: range, legend: Legend)
     def write(mask: Mask) -> None:
         if not stream.codec_context.is_open:
             # H.264 needs even sides.
-            stream.width, stream.height = (side + side % 2 for side in shrunk(mask.frame.size, _LONGEST_VIDEO_PX))
-        picture = _overlaid(mask, colours, (stream.width, stream.height))
+            stream.codec_context.width, stream.codec_context.height = (
+                side + side % 2 for side in shrunk(mask.frame.size, _LONGEST_VIDEO_PX)
+            )
+        picture = _overlaid(mask, colours, (stream.codec_context.width, stream.codec_context.height))
         frame = converter.reformat(
             av.VideoFrame.from_numpy_buffer(picture, "rgb24"),
             format="yuv420p",

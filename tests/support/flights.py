@@ -23,7 +23,7 @@ def write_video(path, frames, *, times_ms=None, codec="libx264", pixels="yuv420p
     quiet = {"x265-params": "log-level=none:keyint=12:min-keyint=12:pools=1"} if codec == "libx265" else {}
     with av.open(str(Path(path).absolute()), "w", options=layout) as file:
         stream = file.add_stream(codec, 30, {"crf": "14", "preset": "veryfast", "g": "12", **quiet, **options})
-        stream.pix_fmt, stream.codec_context.time_base = pixels, base
+        stream.codec_context.pix_fmt, stream.codec_context.time_base = pixels, base
         if turn:
             stream.set_display_rotation(turn)
         if cues:
@@ -31,7 +31,7 @@ def write_video(path, frames, *, times_ms=None, codec="libx264", pixels="yuv420p
             text.time_base = Fraction(1, 1000)
         for number, picture in enumerate(frames):
             if not number:
-                stream.height, stream.width = picture.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
             frame.pts, frame.time_base = number if times_ms is None else int(times_ms[number]), base
             file.mux(stream.encode(frame))

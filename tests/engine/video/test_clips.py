@@ -61,7 +61,9 @@ def test_colours_are_read_as_tagged_and_a_thumbnail_stream_is_passed_over(matrix
             stream.codec_context.colorspace = {"ITU709": 1, "ITU601": 6}[matrix]
             stream.codec_context.color_range = {"MPEG": 1, "JPEG": 2}[levels]
         for stream in file.streams:
-            frame = av.VideoFrame.from_ndarray(numbered(255, (stream.width, stream.height)), "rgb24")
+            frame = av.VideoFrame.from_ndarray(
+                numbered(255, (stream.codec_context.width, stream.codec_context.height)), "rgb24"
+            )
             frame = frame.reformat(format="yuv420p10le", dst_colorspace=matrix, dst_color_range=levels)
             file.mux(stream.encode(frame) + stream.encode(None))
     frame = open_footage(Path("a.mp4")).frame(0)
