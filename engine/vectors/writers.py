@@ -25,7 +25,7 @@ from .squaring import squared
 DRIVERS = {".gpkg": "GPKG", ".shp": "ESRI Shapefile", ".geojson": "GeoJSON", ".fgb": "FlatGeobuf"}
 
 # The first write builds the spatial index in one go; appending updates it feature by feature, which is slower.
-_BATCH_CORNERS = 3_000_000
+_BATCH_CORNERS = 400_000
 _MOST_SHAPEFILE_BYTES = 2**31
 
 
