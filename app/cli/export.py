@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, echo
 
+from ...engine.units import counted
 from . import options
 from .terminal import stages
 
@@ -32,4 +33,4 @@ def report_written(paths: list[Path], polygons: int | None) -> None:
     from ...engine.export import is_polygons
 
     for path in paths:
-        echo(f"Wrote {path}" + (f" ({polygons:,} polygon{'s' * (polygons != 1)})" if is_polygons(path) else ""))
+        echo(f"Wrote {path}" + (f" ({counted(polygons or 0, 'polygon')})" if is_polygons(path) else ""))

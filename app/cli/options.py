@@ -17,6 +17,7 @@ Outputs = Annotated[
     ),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
+Model = Annotated[str, Option(metavar="NAME|FILE", help="A bundled model, .ofmodel or .onnx.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where the network runs.", case_sensitive=False)]
 Aoi = Annotated[Path | None, Option(metavar="FILE", help="Polygons outside which nothing counts.")]
 Image = Annotated[str | None, Option(metavar="NAME", help="Which image, if MAP is a project with several.")]

@@ -13,7 +13,7 @@ from .terminal import open_model_asking, say, stages
 def segment(
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="An image or its URL, several, or a folder.")],
     outputs: options.Outputs,
-    model: Annotated[str, Option(metavar="NAME|FILE", help="A bundled model, .ofmodel or .onnx.")] = "land-cover",
+    model: options.Model = "land-cover",
     resolution: Annotated[float | None, Option(metavar="CM", help="The ground pixel to work at.")] = None,
     aoi: options.Aoi = None,
     device: options.Device = "auto",

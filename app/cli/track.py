@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
+from ...engine.units import counted
 from . import options
 from .terminal import say, stages
 
@@ -24,4 +25,4 @@ def track(
     for note in telemetry.notes:
         say(note)
     for path in outputs:
-        echo(f"Wrote {path} ({len(telemetry.fixes):,} point{'s' * (len(telemetry.fixes) != 1)})")
+        echo(f"Wrote {path} ({counted(len(telemetry.fixes), 'point')})")

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
+from ...engine.units import counted
 from . import options
 from .evaluate import show_scores
 from .export import report_written
@@ -20,7 +21,7 @@ _OUTPUTS = (
 def video(
     clip: Annotated[Path, Argument(metavar="CLIP", help="A video, a photo, or a folder of frames or photos.")],
     outputs: Annotated[list[Path] | None, Option("--output", "-o", help=_OUTPUTS)] = None,
-    model: Annotated[str, Option(metavar="NAME|FILE", help="A bundled model, .ofmodel or .onnx.")] = "land-cover",
+    model: options.Model = "land-cover",
     telemetry: Annotated[
         Path | None, Option(metavar="FILE", help="An SRT file, if it is not beside the video.")
     ] = None,
@@ -60,7 +61,7 @@ def video(
         result = job.run(runtime, stage(footage.name))
     for note in (*runtime.notes, *result.notes):
         say(note)
-    frames = f"{result.frames:,} frame{'s' * (result.frames != 1)}"
+    frames = counted(result.frames, "frame")
     say(f"Segmented {frames} of {footage.name} with {opened.card.name} ({runtime.name}).")
     for path in outputs or []:
         report_written([path], result.polygons) if path in job.maps else echo(f"Wrote {path}")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..errors import OverflightError
 from ..imagery.raster import images_in
 from ..maps.class_map import ClassMap
-from ..maps.legend import NO_DATA, Legend, listed, name_key
+from ..maps.legend import NO_DATA, Legend, listed, name_key, negated
 from ..maps.source import MapSource
 from ..maps.truth import Truth, TruthSource, open_truth
 from ..progress import Progress, unreported
@@ -128,8 +128,7 @@ class Comparison:
         """What a class of the truth stands for without being told: its namesake, or the rest for "not building"."""
         if self.map_legend.find(name) is not None:
             return [name]
-        negated = name_key(name).removeprefix("not ").removeprefix("non ")
-        return [REST] if self.map_legend.find(negated) is not None else None
+        return [REST] if negated(name, self.map_legend) else None
 
     def _targets(self, matches: Matches) -> dict[int, list[int] | Rest]:
         given = {name_key(self.truth_legend[self.truth_legend.position(name)].name): to for name, to in matches.items()}

@@ -13,6 +13,7 @@ FORMAT_VERSION = 1
 # A smaller drop in mIoU is no reason to call a model worse.
 _NOISE = 0.005
 
+Method = Literal["Learn", "Fine-tune", "New model"]
 Positive = Annotated[float, Meta(gt=0)]
 
 
@@ -68,7 +69,7 @@ class Verdict(Struct, frozen=True):
 class Lineage(Struct, frozen=True):
     """``ground`` has a hash for each place whose labels this model or a forebear trained on."""
 
-    method: Literal["Learn", "Fine-tune", "New model"]
+    method: Method
     parent: str | None
     verdict: Verdict
     ground: list[int] = []

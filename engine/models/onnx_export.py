@@ -9,13 +9,13 @@ from onnx import TensorProto, helper
 
 from ..errors import OverflightError
 from ..outputs import check_output, staged
+from .features import STRIDE
 from .graph import LOGITS, PIXELS, Graph
 from .model import Model
 from .ofmodel import OfModel
 
 _MOST_TILE_PX = 1024
 _OVERLAP_PERCENT = 5
-_STRIDE = 4
 
 
 def export_onnx(model: Model, output: Path, *, overwrite: bool = False) -> None:
@@ -30,7 +30,7 @@ def export_onnx(model: Model, output: Path, *, overwrite: bool = False) -> None:
     graph = Graph([], inner.arrays)
     graph.add("Transpose", [graph.add("Mul", ["image", np.array(255, np.float32)], "bytes")], PIXELS, perm=[0, 2, 3, 1])
     graph.nodes += inner.nodes
-    scales = np.array([1, 1, _STRIDE, _STRIDE], np.float32)
+    scales = np.array([1, 1, STRIDE, STRIDE], np.float32)
     graph.add(
         "Softmax", [graph.add("Resize", [LOGITS, "", scales], "enlarged", mode="linear")], "probabilities", axis=1
     )

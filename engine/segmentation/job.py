@@ -9,6 +9,7 @@ from ..analysis.provenance import card_tag
 from ..errors import OverflightError
 from ..export import check_options, check_outputs, export_map, is_raster
 from ..imagery.raster import Imagery
+from ..maps.source import APPROXIMATE
 from ..maps.writer import write_class_map
 from ..models.model import Model
 from ..outputs import check_output, scratch_beside
@@ -42,7 +43,7 @@ class Segmentation:
         doubts, roles = [self.scale.note] if self.scale.note else [], self.imagery.roles
         if len(set(roles.shown)) == 1 and roles.palette is None and self.model.bands == 3:
             doubts.append(f"{self.imagery.path.name} has no colour, which the model relies on, so expect a poor map.")
-        if "APPROXIMATE" in self.imagery.tags:
+        if APPROXIMATE in self.imagery.tags:
             doubts.append(
                 f"{self.imagery.path.name} is a mosaic of frames; fusing the frames gives a better map than "
                 "segmenting it does."
@@ -52,7 +53,7 @@ class Segmentation:
     def tags(self, runtime: Runner) -> dict[str, str]:
         """What a class map records about how it was made."""
         resolution = {"WORKING_RESOLUTION_CM": f"{self.scale.resolution_cm:.4g}"} if self.scale.resolution_cm else {}
-        inherited = {key: text for key, text in self.imagery.tags.items() if key == "APPROXIMATE"}
+        inherited = {key: text for key, text in self.imagery.tags.items() if key == APPROXIMATE}
         return {
             "MODEL": self.model.card.label,
             "RUNTIME": runtime.name,

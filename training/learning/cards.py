@@ -1,15 +1,11 @@
 """The card of a model that learnt from corrections."""
 
-from typing import Literal
-
 import numpy as np
 from msgspec.structs import replace
 
-from ...engine.models.card import Card, CardClass, Lineage, Verdict
+from ...engine.models.card import Card, CardClass, Lineage, Method, Verdict
 from .lesson import Lesson
 from .survey import Survey
-
-Method = Literal["Learn", "Fine-tune", "New model"]
 
 
 def trained_ground(card: Card) -> list[int]:

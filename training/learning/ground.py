@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rasterio import warp
 
+from ...engine.units import counted
 from .patches import Layout
 
 FOLDS = 3
@@ -75,5 +76,5 @@ class Folds:
         if places < _LEAST_PLACES / sqrt(part):
             return ""
         if self.runs:
-            return f"the labels of {photos} held-out image{'s' * (photos != 1)}"
+            return f"the labels of {counted(photos, 'held-out image')}"
         return f"held-out labels in {places} blocks of ground"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...engine.errors import OverflightError
 from ...engine.maps.legend import NO_DATA
-from ...engine.models.card import Card
+from ...engine.models.card import Card, Method
 from ...engine.models.features import STRIDE, Head
 from ...engine.models.model import Model
 from ...engine.networks.catalogue import build_network, load_network
@@ -21,7 +21,6 @@ from ...engine.progress import Progress
 from ...engine.segmentation.stitching import probabilities
 from ..crops import Pool, Scene
 from ..recipe import Augmentation, Recipe
-from .cards import Method
 from .ground import blocks_at
 from .learner import Learner
 from .lesson import Lesson

@@ -22,12 +22,12 @@ from ....engine.analysis.sample import Sample
 from ....engine.analysis.settings import KINDS, AccuracySettings, Settings
 from ....engine.analysis.stamps import EARLIER
 from ....engine.report.drawing import map_layers
+from ....engine.units import counted
 from ....engine.vectors.layer import is_vector
 from ..canvas.layers import IMAGERY, REFERENCE
 from ..dialogs import files
 from ..dialogs.messages import ask
 from ..tools.tool import Tool
-from ..units import counted
 from ..widgets import configured, plain_label
 from .analyses import Analyses
 from .dialogs import DIALOGS, PointsDialog, SampleDialog, SettingsDialog

@@ -5,7 +5,7 @@ from math import floor, log10
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
-from ..units import length_text
+from ....engine.units import length_text
 from .viewport import Viewport
 
 _PLATE, _WHITE = QColor(20, 24, 30, 190), QColor("white")

@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 from itertools import product
 from math import ceil, floor, log2
 
-import shapely
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from ....engine.box import Box
-from ..tools.tool import Tool, screen_path
+from ..tools.tool import Tool, shape_path
 from ..workspace import Workspace
 from .decorations import draw_cased, draw_scale_and_north, draw_swipe
 from .layers import IMAGERY, Layer, LayerStack
@@ -137,8 +136,8 @@ class MapCanvas(QWidget):
             if self.live:
                 self._draw_live(painter, viewport, self.live)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for ring in shapely.get_rings(shapely.get_parts(self._workspace.area)):
-                draw_cased(painter, screen_path(list(ring.coords), viewport), dashed=True)
+            if self._workspace.area is not None:
+                draw_cased(painter, shape_path(self._workspace.area, viewport), dashed=True)
             self.tool.draw(painter, viewport, self.pointer, self.settled)
             if self._swipe is not None:
                 draw_swipe(painter, self._swipe * self.width(), self.height())

@@ -21,10 +21,10 @@ from ....engine.errors import OverflightError
 from ....engine.export import POLYGON_ENDINGS, RASTER_ENDINGS, SheetExport
 from ....engine.maps.sheet import Sheet
 from ....engine.outputs import OutputExists, check_output
+from ....engine.units import counted
 from ....engine.vectors.options import PolygonOptions
 from ..child_process import in_child_process
 from ..theme import swatch
-from ..units import counted
 from ..widgets import configured
 from ..workspace import Workspace
 from . import files

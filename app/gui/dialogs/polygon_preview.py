@@ -11,9 +11,9 @@ from rasterio import Affine
 from ....engine.box import Box
 from ....engine.export import SheetExport
 from ....engine.maps.sheet import CorrectedMap, Sheet
+from ....engine.units import counted
 from ....engine.vectors.options import PolygonOptions
 from ..jobs import Job, Jobs
-from ..units import counted
 from ..widgets import plain_label
 
 _SIDE_PX = 340

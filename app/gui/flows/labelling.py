@@ -10,13 +10,13 @@ from ....engine.errors import Cancelled, OverflightError
 from ....engine.maps.labels import define_all, export_data_set, import_labels
 from ....engine.maps.legend_file import read_legend, write_legend
 from ....engine.maps.manifest import TruthEntry
+from ....engine.units import counted
 from ....engine.vectors.layer import is_vector
 from ..child_process import in_child_process
 from ..dialogs import files
 from ..dialogs.matches import MatchesDialog
 from ..dialogs.messages import ask, for_the_window
 from ..dialogs.truth import TruthDialog
-from ..units import counted
 from ..workspace import Workspace
 from .scoring import Scoring
 

@@ -18,10 +18,10 @@ from ....engine.models.model import Model
 from ....engine.runtimes.choice import Device, open_runtime
 from ....engine.runtimes.runtime import Runtime
 from ....engine.segmentation.project_run import ProjectRun
+from ....engine.units import duration_text
 from ..canvas.map_canvas import MapCanvas
 from ..dialogs.messages import ask
 from ..jobs import Job
-from ..units import duration_text
 from ..workspace import Workspace
 
 Scope = Literal["image", "view", "area", "project"]

@@ -5,9 +5,9 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHeaderView, QToolBar, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from ....engine.analysis.scores import percent
+from ....engine.units import area_text
 from ..flows.scoring import Scoring
 from ..theme import swatch
-from ..units import area_text
 from ..widgets import configured, plain_tip
 from ..workspace import Workspace
 

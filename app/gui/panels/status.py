@@ -9,8 +9,8 @@ from ....engine.box import Box
 from ....engine.maps.legend import NO_DATA
 from ....engine.maps.shapes import Point
 from ....engine.maps.sheet import Sheet
+from ....engine.units import duration_text, length_text
 from ..jobs import Job
-from ..units import duration_text, length_text
 from ..widgets import configured, plain_label
 from ..workspace import Workspace
 

@@ -6,9 +6,9 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainter
 
 from ....engine.maps.shapes import Point, outline
+from ....engine.units import area_text, length_text
 from ..canvas.decorations import draw_cased, draw_tag
 from ..canvas.viewport import Viewport
-from ..units import area_text, length_text
 from ..workspace import Workspace
 from .tool import Tool, screen_path
 

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from ....engine.analysis.scores import Scores, percent
 from ....engine.maps.manifest import ImageEntry
+from ....engine.units import counted
 from ....engine.video.amending import Amendments
 from ....engine.video.fusion import Fusion
 from ....engine.video.project_fusion import fuse_into_project
@@ -15,7 +16,6 @@ from ....engine.video.truth import FrameTruth
 from ..dialogs import files
 from ..dialogs.messages import show_text
 from ..jobs import Job
-from ..units import counted
 from ..workspace import Workspace
 from .pictures import model_classes
 from .place_dialog import PlaceDialog, without_options
