@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from .errors import OverflightError
 from .imagery.files import require_file
 from .maps.legend import name_key
+from .offline import local_vectors
 from .tables import FORMULA_STARTS
 
 RECORD_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx")
@@ -107,7 +108,8 @@ def _sheet_rows(path: Path) -> Iterator[Row]:
     from pyogrio.errors import DataLayerError, DataSourceError
 
     try:
-        columns = pyogrio.raw.read(path, layer=0, HEADERS="DISABLE", FIELD_TYPES="STRING")[3]
+        with local_vectors(path):
+            columns = pyogrio.raw.read(path.absolute(), layer=0, HEADERS="DISABLE", FIELD_TYPES="STRING")[3]
     except (DataLayerError, DataSourceError) as error:
         raise OverflightError(f"{path.name} is not a workbook, or is cut off or damaged.") from error
     return enumerate(([(cell or "").strip() for cell in cells] for cells in zip(*columns, strict=True)), 1)

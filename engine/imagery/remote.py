@@ -10,6 +10,7 @@ from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 
 from ..errors import OverflightError
+from ..offline import named_overviews
 from .raster import Imagery
 
 _SETTINGS: dict[str, object] = {
@@ -41,9 +42,13 @@ class RemoteImagery(Imagery):
     def _open_dataset(self) -> DatasetReader:
         try:
             with rasterio.Env(**_SETTINGS):
-                return rasterio.open(f"/vsicurl/{self._url}", driver="GTiff")
+                dataset = rasterio.open(f"/vsicurl/{self._url}", driver="GTiff")
         except RasterioError as error:
             raise OverflightError(
                 f"No GeoTIFF could be read at the URL of {self.path.name}; check the address, and that its server "
                 "answers range requests."
             ) from error
+        if named_overviews(dataset):
+            dataset.close()
+            raise OverflightError(f"{self.path.name} takes its overviews from another address, which is not followed.")
+        return dataset
