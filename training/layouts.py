@@ -1,6 +1,5 @@
 """The folder layouts of published data sets. Each is described by a file in ``resources/layouts``."""
 
-import csv
 import re
 import tomllib
 from collections.abc import Iterator
@@ -10,10 +9,11 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from ..engine.errors import OverflightError
 from ..engine.imagery.raster import IMAGE_ENDINGS
 from ..engine.maps.legend import Legend, MapClass, default_colour
 from ..engine.maps.legend_file import read_legend
+from ..engine.records import read_records
+from ..engine.text_files import read_text
 from ..resources import FOLDER
 
 SplitName = Literal["train", "val"]
@@ -57,7 +57,7 @@ class Layout(Struct, frozen=True, forbid_unknown_fields=True):
                 continue
             images, masks = dict(_matches(folder, form.images)), dict(_matches(folder, form.masks))
             if form.listed_in:
-                lines = (folder / form.listed_in).read_text(encoding="utf-8-sig").split()
+                lines = read_text(folder / form.listed_in, 64, "a list of images").split()
                 stems = {Path(line).stem if line.lower().endswith(IMAGE_ENDINGS) else line for line in lines}
                 # Such lists also name images that are published elsewhere.
                 images = {key: path for key, path in images.items() if path.stem in stems and key in masks}
@@ -83,13 +83,10 @@ def _matches(folder: Path, template: str) -> Iterator[tuple[tuple[str, ...], Pat
 
 
 def _numbered_names(path: Path) -> Legend:
-    """A tab-separated table with the columns Idx and Name, where a name may go on with its synonyms."""
-    try:
-        rows = csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines(), delimiter="\t")
-        names: dict[str, int] = {}
-        for row in rows:
-            first = row["Name"].split(",")[0].strip()
-            names[f"{first} {row['Idx']}" if first in names else first] = int(row["Idx"])
-    except (AttributeError, KeyError, ValueError) as error:
-        raise OverflightError(f"{path.name} is not a tab-separated table with the columns Idx and Name.") from error
+    """A table with the columns Idx and Name, where a name may go on with its synonyms."""
+    records = read_records(path, lambda keys: {"idx", "name"} <= set(keys), "Idx and Name")
+    names: dict[str, int] = {}
+    for value, synonyms in zip(map(int, records.numbers("idx")), records.columns["name"], strict=True):
+        first = synonyms.split(",")[0].strip()
+        names[f"{first} {value}".strip() if first in names or not first else first] = value
     return Legend(tuple(MapClass(value, name, default_colour(value, name)) for name, value in names.items()))

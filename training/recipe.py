@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from ..engine.errors import OverflightError
+from ..engine.text_files import read_text
 from ..resources import FOLDER
 
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -114,6 +115,6 @@ def load_recipe(name: str | Path) -> Recipe:
     if not path.is_file():
         raise OverflightError(f"There is no recipe '{name}'; give a file or one of {', '.join(recipe_names())}.")
     try:
-        return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Recipe)
-    except (ValueError, msgspec.ValidationError) as error:
+        return msgspec.convert(tomllib.loads(read_text(path, 1, "a recipe")), Recipe)
+    except (RecursionError, ValueError, msgspec.ValidationError) as error:
         raise OverflightError(f"The recipe {path.name} cannot be used: {error}.") from error

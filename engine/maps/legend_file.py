@@ -1,27 +1,25 @@
 """Legends as JSON files, such as a data set's ``classes.json``."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 from ..errors import OverflightError
-from ..imagery.files import require_file
 from ..outputs import staged
+from ..text_files import require_size
 from .legend import Legend, MapClass, default_colour, hex_colour, name_key
 
-_MOST_BYTES = 2**20
 _SHAPE = 'a list such as [{"name": "water", "color": "#0045ff"}], where a class\'s position or "value" is its code'
 
 
 def read_legend(path: Path) -> Legend:
     """Takes a list of names, a list of objects (name, and perhaps color and value), or an object from value to name."""
-    require_file(path)
-    if path.stat().st_size > _MOST_BYTES:
-        raise OverflightError(f"{path.name} is over 1 MB, the limit for a legend.")
+    require_size(path, 1, "a legend")
     try:
         entries = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
-        raise OverflightError(f"{path.name} is not JSON ({error}); a legend is {_SHAPE}.") from error
+        raise OverflightError(f"{path.name} is not JSON in UTF-8 ({error}); a legend is {_SHAPE}.") from error
     if isinstance(entries, dict):
         entries = entries.get("classes") or [{"value": value, "name": name} for value, name in entries.items()]
     if not isinstance(entries, list) or not entries:
@@ -54,7 +52,8 @@ def legend_beside(mask: Path) -> Legend | None:
 
 def _map_class(position: int, entry: Any) -> MapClass:
     fields = {"name": entry} if isinstance(entry, str) else {name_key(key): value for key, value in entry.items()}
-    name = fields["name"].strip()
+    # XML, in which QGIS gets the names, cannot hold these characters.
+    name = re.sub(r"[\x00-\x1f\ud800-\udfff]+", " ", fields["name"]).strip()
     value = float(next((fields[key] for key in ("value", "id") if fields.get(key) is not None), position))
     colour = fields.get("color") or fields.get("colour") or default_colour(position, name)
     rgb = bytes.fromhex(colour.strip().removeprefix("#")) if isinstance(colour, str) else colour

@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
-from itertools import pairwise
+from itertools import islice, pairwise
 from math import cos, hypot, nan, radians
 from pathlib import Path
 
 from ..errors import OverflightError
-from ..imagery.files import require_file
+from ..text_files import require_size
 from .telemetry import Fix, Telemetry
 
-_MOST_BYTES = 256 * 2**20
+_MOST_MB = 256
+# Seven hours at 60 frames a second.
+_MOST_CUES = 1_500_000
 _MOST_CUE_CHARACTERS = 4096
 # No drone is this fast. The slack is for positions that are rounded to four decimals.
 _MOST_SPEED_M_S, _SLACK_M = 100, 50
@@ -29,10 +31,10 @@ _CUE_START = re.compile(r"^\ufeff?\d{1,9}[ \t]*\n|^(?=\d{1,3}:\d\d:\d\d[,.]\d{1,
 
 
 def read_srt(path: Path) -> Telemetry:
-    require_file(path)
-    if path.stat().st_size > _MOST_BYTES:
-        raise OverflightError(f"{path.name} is over 256 MB, the limit for telemetry.")
-    return parse_cues(path.name, _cues(path.read_text(encoding="utf-8-sig", errors="replace")))
+    require_size(path, _MOST_MB, "telemetry")
+    # A recording that ended with the battery ends in junk, which must not cost the cues before it.
+    text = path.read_text(encoding="utf-8-sig", errors="replace").replace("\xa0", " ")
+    return parse_cues(path.name, _cues(path.name, text))
 
 
 def parse_cues(name: str, cues: Iterable[tuple[float, str]]) -> Telemetry:
@@ -40,7 +42,7 @@ def parse_cues(name: str, cues: Iterable[tuple[float, str]]) -> Telemetry:
     found = [_fix(seconds, text[:_MOST_CUE_CHARACTERS].lower()) for seconds, text in _continued(cues)]
     fixes = _without_leaps(sorted((fix for fix in found if fix.on_earth and fix.time_s >= 0), key=lambda f: f.time_s))
     if not found:
-        raise OverflightError(f"{name} holds no subtitles, and so no telemetry.")
+        raise OverflightError(f"{name} holds no subtitles in UTF-8, and so no telemetry.")
     if not fixes:
         raise OverflightError(
             f"No cue of {name} has a position; the drone had no GPS fix, or does not record one in its subtitles."
@@ -59,10 +61,14 @@ def _continued(cues: Iterable[tuple[float, str]]) -> Iterator[tuple[float, str]]
         yield offset + seconds, text
 
 
-def _cues(text: str) -> Iterator[tuple[float, str]]:
+def _cues(name: str, text: str) -> Iterator[tuple[float, str]]:
     """A file without cue times counts from its first date."""
+    starts = [found.start() for found in islice(_CUE_START.finditer(text), 2 * _MOST_CUES + 1)]
+    # A cue's number and its clock each count as a start.
+    if len(starts) > 2 * _MOST_CUES:
+        raise OverflightError(f"{name} has over {_MOST_CUES:,} cues, the limit for telemetry.")
     timed, first = bool(_CLOCK.search(text)), None
-    for start, end in pairwise([0, *(found.start() for found in _CUE_START.finditer(text)), len(text)]):
+    for start, end in pairwise([0, *starts, len(text)]):
         cue = text[start:end]
         if clock := _CLOCK.search(cue):
             hours, minutes, seconds, fraction = clock.groups()
