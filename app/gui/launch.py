@@ -46,6 +46,12 @@ def why_no_window() -> str | None:
 def launch(files: list[Path]) -> int:
     if problem := why_no_window():
         raise OverflightError(problem)
+    # QGIS's shell points these at the plugins of its own Qt, which ours cannot load.
+    for variable in ("QT_PLUGIN_PATH", "QT_QPA_PLATFORM_PLUGIN_PATH"):
+        os.environ.pop(variable, None)
+    if sys.platform == "win32":
+        # The taskbar would otherwise show the window as Python.
+        ctypes.windll.shell32.SetCurrentProcessExplicitAppUserModelID("Overflight")
     from .application import run
 
     return run(files)

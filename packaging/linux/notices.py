@@ -37,6 +37,8 @@ class Package:
 
 def wheels() -> Iterator[Package]:
     for each in distributions():
+        if (each.read_text("INSTALLER") or "").strip() == "conda":
+            continue
         files = [Path(file) for file in each.files or []]
         texts = {file: Path(str(each.locate_file(file))) for file in files if _LICENCE_FILE.search(file.name)}
         vendored = (file.name for file in files if file.parent.suffix == ".libs")
