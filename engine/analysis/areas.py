@@ -11,7 +11,7 @@ from ..units import counted
 from ..vectors.graphs import Indices
 from ..vectors.options import PolygonOptions
 from ..vectors.polygons import least_pixels
-from ..vectors.regions import Patches, RegionFinder, find_patches
+from ..vectors.regions import Patches, RegionFinder, Runs, find_patches
 from .classes import group_members, groups_text
 from .coverage import Areas, Coverage, percent
 from .land_use import LEAST_OBSERVED_PCT, compile_rules, read_rules
@@ -130,15 +130,16 @@ def _count(
     """For each polygon: its area of each class and then of no data, and its number of objects of each class."""
     source, classes = survey.source, len(survey.legend)
 
-    def work(box: Box, plane: Plane) -> tuple[Patches, Indices, Indices, Areas]:
+    def work(box: Box, plane: Plane) -> tuple[Runs, Patches, Indices, Indices, Areas]:
         runs, patches = find_patches(plane, None, source.read_edited(box), least_pixels(source, options, box))
         parts = [_summed(owner, runs.patches[run], area) for owner, run, area in coverage.pieces(box, runs.starts)]
-        return patches, *map(np.concatenate, zip(*parts, strict=True))  # type: ignore[return-value]
+        return runs, patches, *map(np.concatenate, zip(*parts, strict=True))  # type: ignore[return-value]
 
     areas, finder, parts = np.zeros((len(coverage), classes + 1)), RegionFinder(), []
-    for _, (patches, owner, patch, area) in survey.sweep(work, stage(progress, 0, 0.85)):
+    for box, (runs, patches, owner, patch, area) in survey.sweep(work, stage(progress, 0, 0.85)):
         np.add.at(areas, (owner, np.minimum(patches.classes[patch], classes)), area)
-        parts.append((owner.astype(np.int32), (patch + finder.add(patches)).astype(np.int32), area.astype(np.float32)))
+        patch = patch + finder.add(runs, patches, box)
+        parts.append((owner.astype(np.int32), patch.astype(np.int32), area.astype(np.float32)))
     regions = finder.finish()
     owner, patch, area = map(np.concatenate, zip(*parts, strict=True))
     owner, region = _homes(*_summed(owner, regions.of_patch[patch], area), len(coverage) - 1)

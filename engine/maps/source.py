@@ -29,6 +29,9 @@ class MapSource(Protocol):
     @property
     def has_edits(self) -> bool: ...
 
+    def written(self, box: Box) -> Box:
+        """The box, less any columns on both sides that are known to hold no data."""
+
     def read(self, box: Box) -> NDArray[np.uint8]:
         """Positions in the legend; 255 for no data."""
 

@@ -1,18 +1,18 @@
 """The whole job: an image in, a class map and its confidence out."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from ..analysis.provenance import card_tag
 from ..errors import OverflightError
-from ..export import check_options, check_outputs, export_map, is_raster
+from ..export import check_options, check_outputs, make_and_export
 from ..imagery.raster import Imagery
 from ..maps.source import APPROXIMATE
 from ..maps.writer import write_class_map
 from ..models.model import Model
-from ..outputs import check_output, scratch_beside
+from ..outputs import check_output
 from ..progress import Progress, stage, unreported
 from ..runtimes.runtime import Runtime
 from ..vectors.area import Area
@@ -103,14 +103,10 @@ class Segmentation:
         """Into class maps and polygon files alike. Returns the number of polygons, if any were asked for."""
         check_outputs(outputs, overwrite=overwrite, inputs=[self.imagery.path])
         check_options(options, self.model.card.legend, outputs)
-        kept = next(filter(is_raster, outputs), None)
-        rest = [path for path in outputs if path != kept]
-        share = 0.65 if rest else 1
-        with ExitStack() as stack:
-            class_map = kept or stack.enter_context(scratch_beside(outputs[0])) / "map.tif"
-            self.run(runtime, class_map, overwrite=overwrite, overviews=bool(kept), progress=stage(progress, 0, share))
-            if not rest:
-                return None
-            if isinstance(runtime, Runtime):
+
+        def make(path: Path, kept: bool, progress: Progress) -> None:
+            self.run(runtime, path, overviews=kept, progress=progress)
+            if isinstance(runtime, Runtime) and not (kept and len(outputs) == 1):
                 runtime.rest()
-            return export_map(class_map, rest, options, overwrite=overwrite, progress=stage(progress, share, 1))
+
+        return make_and_export(make, outputs, options, share=0.65, overwrite=overwrite, progress=progress)

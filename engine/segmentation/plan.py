@@ -14,6 +14,9 @@ Index = tuple[int, int]
 """A tile's row and column."""
 
 _SIZE_STEP = 32
+# A runtime prepares anew for each shape, so cropped tiles come in few sizes.
+_CROPPED_SIZES = (128, 256, 384, 512, 768)
+_CONTEXT_PX = 32
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Axis:
     size: int
     step: int
     count: int
+    fixed: bool = False
 
     @classmethod
     def plan(cls, length: int, most: int, overlap: int, *, fixed: bool) -> "Axis":
@@ -32,7 +36,7 @@ class Axis:
         # Tiles that share the length evenly waste less than full ones with a last one that is nearly empty.
         even = ceil((max(length - overlap, 0) / count + overlap) / _SIZE_STEP) * _SIZE_STEP
         size = most if fixed else min(most, max(even, 2 * overlap if count > 1 else 0))
-        return cls(length, size, size - overlap, count)
+        return cls(length, size, size - overlap, count, fixed)
 
     @property
     def overlap(self) -> int:
@@ -42,6 +46,15 @@ class Axis:
         """Where block ``index`` starts: inside the rim where its own tile has no weight, so that it needs only that
         tile and the one before, even for the neighbouring cells that enlarging reads."""
         return 0 if index == 0 else self.length if index == self.count else index * self.step + self.overlap // 8
+
+    def crop(self, index: int, start: int, stop: int) -> tuple[int, int]:
+        """The stretch of tile ``index`` that the network has to see, if all its data lies in the given one."""
+        first = index * self.step
+        start = max(start - first - _CONTEXT_PX, 0) // _SIZE_STEP * _SIZE_STEP
+        needed = min(stop - first + _CONTEXT_PX, self.size) - start
+        size = next((size for size in _CROPPED_SIZES if needed <= size < self.size and not self.fixed), self.size)
+        start = first + min(start, self.size - size)
+        return start, start + size
 
     def alike(self, index: int) -> int:
         """The first tile that has the same weights as this one."""
@@ -91,6 +104,13 @@ class TilePlan:
         """The output pixels that the tile is made from."""
         box = self.tile(index).scaled(*self.scale)
         return (box if self.scale == (1, 1) else box.grown(1)) & self.output
+
+    def crop(self, index: Index, data: Box) -> Box:
+        """The part of the tile that the network has to see, if only the output pixels of ``data`` hold any."""
+        data = data.scaled(1 / self.scale[0], 1 / self.scale[1])
+        left, right = self.columns.crop(index[1], data.left, data.right)
+        top, bottom = self.rows.crop(index[0], data.top, data.bottom)
+        return Box(left, top, right, bottom)
 
     def block(self, index: Index) -> Box:
         row, column = index

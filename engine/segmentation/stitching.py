@@ -64,21 +64,23 @@ def make_tile(plan: TilePlan, index: Index, pixels: NDArray[np.uint8]) -> NDArra
     return np.atleast_3d(cv2.warpAffine(pixels, matrix, size, flags=_INVERSE_LINEAR, borderMode=cv2.BORDER_REFLECT))
 
 
-def share_out(plan: TilePlan, index: Index, logits: Any, stitcher: Stitcher = ON_CPU) -> dict[Index, Scores]:
-    """A tile's weighted logits, cut into what each block needs. The weights of overlapping tiles add up to one."""
+def share_out(
+    plan: TilePlan, index: Index, logits: Any, stitcher: Stitcher = ON_CPU, crop: Box | None = None
+) -> dict[Index, Scores]:
+    """The weighted logits of a tile or its ``crop``, cut into what each block needs. Overlapping weights add to one."""
     tile = plan.tile(index)
+    crop = crop or tile
     _, height, width = logits.shape
-    stride = tile.width / width
-    left, top = round(tile.left / stride), round(tile.top / stride)
-    cells = Box(left, top, left + width, top + height)
+    stride = crop.width / width
+    seen = _cells_at(crop, stride, (height, width))
+    cells = seen if crop == tile else _cells_at(tile, stride, (round(tile.height / stride), round(tile.width / stride)))
     alike = (plan.rows.alike(index[0]), plan.columns.alike(index[1]))
-    weights = stitcher.weights(plan.rows, plan.columns, alike, (height, width))
+    weights = stitcher.weights(plan.rows, plan.columns, alike, cells.shape)
     shares = {}
     for block in plan.blocks_of(index):
-        part = _cells_of(plan, block, stride) & cells
+        part = _cells_of(plan, block, stride) & seen
         if not part.empty:
-            rows, columns = part.within(cells)
-            shares[block] = Scores(part, stride, logits[:, rows, columns] * weights[rows, columns])
+            shares[block] = Scores(part, stride, logits[:, *part.within(seen)] * weights[part.within(cells)])
     return shares
 
 
@@ -135,6 +137,10 @@ def classes_on(box: Box, scale: tuple[float, float], scores: Scores) -> NDArray[
             np.maximum(chosen, (enlarged > highest).view(np.uint8) * np.uint8(other), out=chosen)
             np.maximum(highest, enlarged, out=highest)
     return classes
+
+
+def _cells_at(box: Box, stride: float, shape: tuple[int, int]) -> Box:
+    return Box(0, 0, *shape[::-1]).moved(round(box.left / stride), round(box.top / stride))
 
 
 def _cells_of(plan: TilePlan, block: Index, stride: float) -> Box:

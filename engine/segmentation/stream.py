@@ -19,7 +19,7 @@ from ..runtimes.runtime import Runtime
 from ..vectors.area import Area
 from .plan import Index, TilePlan
 from .scale import WorkingScale
-from .stitching import Scores, Stitcher, blend, decide, make_tile, share_out
+from .stitching import Scores, Stitcher, blend, make_tile, share_out
 
 # No-data is shown to the network as the grey that it pads with, so that a black or white collar does not tint its
 # neighbours' classes.
@@ -89,7 +89,9 @@ class BlockStream:
         needed = dict.fromkeys(tile for block in wanted for tile in self.plan.tiles_of(block))
         threads = runtime.streams + 1
         with thread_pool(threads) as pool:
-            tiles = map_ahead(pool, lambda index: self._run_tile(index, runtime), needed, threads)
+            tiles = map_ahead(
+                pool, partial(self._run_tile, runtime=runtime), needed, threads, weigh=lambda tile: bool(tile.shares)
+            )
             finish = partial(self._finish, stitcher=runtime.stitcher)
             for done, block in enumerate(map_ahead(pool, finish, self._gather(tiles, set(wanted)), threads), 1):
                 if block:
@@ -122,16 +124,28 @@ class BlockStream:
         wanted = pixels.valid & self.area.mask(self.grid.part(source)) if self.area else pixels.valid
         if not wanted.any():
             return _Tile(index, {}, None)
-        logits = runtime.for_stitching(make_tile(self.plan, index, pixels.values))
+        crop = self.plan.crop(index, _extent(pixels.valid, source))
+        tile = make_tile(self.plan, index, pixels.values)[crop.within(self.plan.tile(index))]
+        shares = share_out(self.plan, index, runtime.for_stitching(tile), runtime.stitcher, crop)
         valid = wanted[self.plan.block(index).within(source)]
-        return _Tile(index, share_out(self.plan, index, logits, runtime.stitcher), valid if valid.any() else None)
+        return _Tile(index, shares, valid if valid.any() else None)
 
     def _finish(self, block: _Gathered, stitcher: Stitcher) -> Block | None:
         if block.valid is None:
             return None
         shares = [share for tile in self.plan.tiles_of(block.index) if (share := block.shares[tile])]
         scores = blend(self.plan, block.index, shares, stitcher)
-        classes, confidence = decide(self.plan, block.index, scores, stitcher)
-        if not block.valid.all():
-            classes[~block.valid] = confidence[~block.valid] = NO_DATA
-        return Block(self.plan.block(block.index), classes, confidence, scores)
+        box = self.plan.block(block.index)
+        if block.valid.all():
+            return Block(box, *stitcher.choose(box, self.plan.scale, scores), scores)
+        part, planes = _extent(block.valid, box), np.full((2, *box.shape), NO_DATA, np.uint8)
+        inside = part.within(box)
+        for plane, chosen in zip(planes, stitcher.choose(part, self.plan.scale, scores), strict=True):
+            np.copyto(plane[inside], chosen, where=block.valid[inside])
+        return Block(box, planes[0], planes[1], scores)
+
+
+def _extent(mask: NDArray[np.bool_], box: Box) -> Box:
+    """Around all that is set in a mask over ``box``."""
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return Box(0, 0, width, height).moved(box.left + left, box.top + top)

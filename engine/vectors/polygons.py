@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from ..box import Box
 from ..imagery.grid import Grid
-from ..maps.class_map import ClassMap
 from ..maps.legend import NO_DATA
 from ..maps.source import MapSource
 from ..parallel import map_ahead, thread_pool
@@ -30,6 +29,8 @@ from .rings import PIECE, assemble, make_pieces, pixels_beside
 from .simplify import simplify
 
 _STRIP_PIXELS, _LEAST_STRIP_ROWS = 2**21, 128
+# Places in a strip are spilled as 32-bit numbers.
+_MOST_STRIP_EXTENT = 2**30
 _MOST_THREADS = 4
 # A staircase strays up to a pixel from its line, so the tolerance has to be a little more.
 _DEFAULT_TOLERANCE_PX = 1.3
@@ -54,6 +55,7 @@ class Features:
 @dataclass(frozen=True)
 class _Strip:
     box: Box
+    part: Box
     runs: Runs
     above: Runs
 
@@ -65,30 +67,29 @@ def trace_polygons(
     grid, legend = class_map.grid, class_map.legend
     wanted = np.zeros(256, bool)
     wanted[[legend.position(name) for name in options.classes or ()] or slice(len(legend))] = True
-    boxes = list(grid.box.split(grid.width, strip_rows or max(_LEAST_STRIP_ROWS, _STRIP_PIXELS // grid.width)))
-    threads = min(usable_cores(), _MOST_THREADS)
+    parts = _strip_parts(class_map, strip_rows)
+    boxes, threads = list(parts), min(usable_cores(), _MOST_THREADS)
 
     def first_pass(box: Box) -> tuple[Runs, Patches]:
-        part = class_map.written(box) if isinstance(class_map, ClassMap) else box
-        # A column of no-data on each side stands for all that is left out.
-        part = Box(part.left - 1, box.top, part.right + 1, box.bottom) & box
+        part = parts[box]
         planes = class_map.read(part), class_map.read_confidence(part), class_map.read_edited(part)
-        return widened(*find_patches(*planes, least_pixels(class_map, options, box)), part.left, box.width)
+        runs, patches = find_patches(*planes, least_pixels(class_map, options, box))
+        return widened(runs, part.width, part.left, box.width), patches
 
     def second_pass(strip: _Strip) -> NDArray[np.void]:
         # The default tolerance is for the model's pixels, which may be far coarser than what was drawn.
-        drawn = class_map.read_edited(strip.box) if options.simplify_m is None else None
+        drawn = class_map.read_edited(strip.part) if options.simplify_m is None else None
         return _outline_pieces(strip, regions, wanted, grid, _tolerance_px(class_map, options), drawn)
 
     with TemporaryFile() as spill, thread_pool(threads) as pool:
         finder = RegionFinder()
         for number, (runs, patches) in enumerate(map_ahead(pool, first_pass, boxes, threads)):
-            np.save(spill, np.array([runs.starts, runs.patches + finder.add(patches)], np.int32))
+            np.save(spill, np.array([runs.starts, runs.patches + finder.add(runs, patches, boxes[number])], np.int32))
             progress(0.3 * (number + 1) / len(boxes))
         regions = finder.finish()
 
         waiting: dict[int, list[NDArray[np.void]]] = defaultdict(list)
-        for number, pieces in enumerate(map_ahead(pool, second_pass, _strips(spill, boxes, regions), threads)):
+        for number, pieces in enumerate(map_ahead(pool, second_pass, _strips(spill, parts, regions), threads)):
             # A region's lowest edge may lie on the line that belongs to the strip below it.
             last = np.minimum(regions.last_strip[pieces["region"]] + 1, len(boxes) - 1)
             for strip in np.unique(last).tolist():
@@ -97,6 +98,26 @@ def trace_polygons(
                 ids, polygons = assemble(np.concatenate(waiting.pop(number)))
                 yield _on_the_ground(polygons, ids, regions, grid)
             progress(0.3 + 0.7 * (number + 1) / len(boxes))
+
+
+def _strip_parts(class_map: MapSource, rows: int | None) -> dict[Box, Box]:
+    """The strips, each with the part of it that has to be read. Where that is narrow, a strip is taller."""
+    whole, written = class_map.grid.box, list[Box]()
+    for band in whole.split(whole.width, rows or max(_LEAST_STRIP_ROWS, _STRIP_PIXELS // whole.width)):
+        part = class_map.written(band)
+        if written and not rows:
+            last = written[-1]
+            sides = [side for each in (last, part) if not each.empty for side in (each.left, each.right)] or [0]
+            joined = Box(min(sides), last.top, max(sides), band.bottom)
+            if joined.width * joined.height <= _STRIP_PIXELS and whole.width * joined.height <= _MOST_STRIP_EXTENT:
+                written[-1] = joined
+                continue
+        written.append(Box(part.left, band.top, part.right, band.bottom))
+    # A column of no-data on each side stands for all that is left out.
+    return {
+        Box(0, part.top, whole.width, part.bottom): Box(part.left - 1, part.top, part.right + 1, part.bottom) & whole
+        for part in written
+    }
 
 
 def _working_pixel(class_map: MapSource) -> float:
@@ -123,16 +144,15 @@ def least_pixels(class_map: MapSource, options: PolygonOptions, box: Box) -> NDA
     return least
 
 
-def _strips(spill: IO[bytes], boxes: list[Box], regions: Regions) -> Iterator[_Strip]:
+def _strips(spill: IO[bytes], parts: dict[Box, Box], regions: Regions) -> Iterator[_Strip]:
     """The spilled runs, now labelled by region, each strip with the last row of the one above."""
     spill.seek(0)
     above = Runs(np.array([0]), np.array([_OUTSIDE]))
-    for box in boxes:
+    for box, part in parts.items():
         starts, patches = np.load(spill).astype(np.intp)
         runs = Runs(starts, regions.of_patch[patches])
-        yield _Strip(box, runs, above)
-        last_row = starts >= (box.height - 1) * box.width
-        above = Runs(starts[last_row] % box.width, runs.patches[last_row])
+        yield _Strip(box, part, runs, above)
+        above = runs.row(box.height - 1, box.width)
 
 
 def _outline_pieces(
@@ -175,7 +195,8 @@ def _outline_pieces(
     tolerances = np.repeat(observed * tolerance_px, arcs.ends - arcs.starts + 1)
     if drawn is not None:
         around = np.pad(drawn, 1)
-        touches = np.any([around[arcs.y + row, arcs.x + column] for row in (0, 1) for column in (0, 1)], 0)
+        columns = [(arcs.x + side - strip.part.left).clip(0, strip.part.width + 1) for side in (0, 1)]
+        touches = np.any([around[arcs.y + row, column] for row in (0, 1) for column in columns], 0)
         tolerances[touches] = np.minimum(tolerances[touches], _DEFAULT_TOLERANCE_PX)
     pieces = make_pieces(arcs, simplify(arcs, tolerances, down / across, height), right, left, strip.box.top)
     return pieces[wanted[class_of(pieces["region"])]]

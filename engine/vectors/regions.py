@@ -1,11 +1,12 @@
 """Finds a map's connected regions strip by strip, and merges the specks among them into their neighbours."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..box import Box
 from ..maps.legend import NO_DATA
 from .graphs import Indices, components
 
@@ -19,6 +20,10 @@ class Runs:
 
     def at(self, flat_index: Indices) -> Indices:
         return self.patches[np.searchsorted(self.starts, flat_index, "right") - 1]
+
+    def row(self, row: int, width: int) -> "Runs":
+        within = slice(*np.searchsorted(self.starts, (row * width, (row + 1) * width)))
+        return Runs(self.starts[within] - row * width, self.patches[within])
 
 
 @dataclass(frozen=True)
@@ -34,8 +39,6 @@ class Patches:
     confidence: NDArray[np.float64]
     edited: NDArray[np.bool_]
     borders: Indices
-    top_row: Indices
-    bottom_row: Indices
 
 
 @dataclass(frozen=True)
@@ -90,28 +93,14 @@ def find_patches(
     least = least_pixels[patch_classes] * ~by_hand
     small = pixels < least
     matters = small[first] | small[second]
-    runs, columns = Runs(starts, patches), np.arange(width)
-    return runs, Patches(
-        patch_classes,
-        pixels,
-        least,
-        rated,
-        by_hand,
-        _summed(first[matters], second[matters], length[matters]),
-        runs.at(columns),
-        runs.at(columns + flat.size - width),
-    )
+    borders = _summed(first[matters], second[matters], length[matters])
+    return Runs(starts, patches), Patches(patch_classes, pixels, least, rated, by_hand, borders)
 
 
-def widened(runs: Runs, patches: Patches, left: int, width: int) -> tuple[Runs, Patches]:
+def widened(runs: Runs, own_width: int, left: int, width: int) -> Runs:
     """Those of a part of a strip, with its first and last column continued to the whole ``width``."""
-    own = len(patches.top_row)
-    rows, columns = np.divmod(runs.starts, own)
-    top_row, bottom_row = (
-        np.pad(row, (left, width - left - own), "edge") for row in (patches.top_row, patches.bottom_row)
-    )
-    starts = rows * width + np.where(columns > 0, columns + left, 0)
-    return Runs(starts, runs.patches), replace(patches, top_row=top_row, bottom_row=bottom_row)
+    rows, columns = np.divmod(runs.starts, own_width)
+    return Runs(rows * width + np.where(columns > 0, columns + left, 0), runs.patches)
 
 
 class RegionFinder:
@@ -120,19 +109,21 @@ class RegionFinder:
     def __init__(self) -> None:
         self._columns: list[tuple[NDArray[Any], ...]] = []
         self._borders: list[Indices] = []
-        self._row_above: Indices | None = None
+        self._row_above: Runs | None = None
         self._count = 0
 
-    def add(self, patches: Patches) -> int:
+    def add(self, runs: Runs, patches: Patches, strip: Box) -> int:
         """Returns the number that the strip's first patch has among all."""
-        offset = self._count
+        offset, width = self._count, strip.width
+        runs = Runs(runs.starts, runs.patches + offset)
         self._columns.append(
             (patches.classes, patches.pixels, patches.least_pixels, patches.confidence, patches.edited)
         )
         self._borders.append(patches.borders + np.array([offset, offset, 0]))
         if self._row_above is not None:
-            self._borders.append(_summed(self._row_above, patches.top_row + offset, np.ones_like(self._row_above)))
-        self._row_above = patches.bottom_row + offset
+            cuts = np.union1d(self._row_above.starts, runs.row(0, width).starts)
+            self._borders.append(_summed(self._row_above.at(cuts), runs.at(cuts), np.diff(cuts, append=width)))
+        self._row_above = runs.row(strip.height - 1, width)
         self._count += len(patches.classes)
         return offset
 

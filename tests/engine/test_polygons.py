@@ -217,3 +217,15 @@ def test_a_sparse_file_gives_the_polygons_of_a_full_one(toy, corners):
     for one, other in (results[:2], results[2:]):
         assert len(one["shape"]) > 9 and shapely.equals(one["shape"], other["shape"]).all()
     assert shapely.area(results[2]["shape"]).sum() == pixels.any(2).sum() / 16
+
+
+def test_narrow_data_in_a_wide_map_is_traced_whole():
+    classes = np.full((1536, 20_000), 255, np.uint8)
+    for top, left in ((0, 0), (256, 200), (512, 19_700), (1280, 9000)):
+        classes[top : top + 256, left : left + 300] = patchwork(256, 300, seed=top)
+    write_raster("map.tif", classes, names=NAMES, nodata=255, tiled=True, sparse_ok=True)
+    write_raster("full.tif", classes, names=NAMES, nodata=255)
+    for name in ("map", "full"):
+        overflight.export(f"{name}.tif", f"{name}.gpkg", polygons=overflight.PolygonOptions(0, 0))
+    sparse, full = (sorted(shapely.area(read_polygons(f"{name}.gpkg")["shape"])) for name in ("map", "full"))
+    assert sparse == full and sum(sparse) == (classes < 255).sum() / 16

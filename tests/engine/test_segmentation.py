@@ -25,9 +25,13 @@ from toys import (
 
 import overflight
 from overflight.engine.box import Box
+from overflight.engine.imagery.raster import Imagery
 from overflight.engine.models.model import Tiling
+from overflight.engine.runtimes.runtime import Runtime
 from overflight.engine.segmentation.plan import TilePlan
+from overflight.engine.segmentation.scale import WorkingScale
 from overflight.engine.segmentation.stitching import blend, share_out
+from overflight.engine.segmentation.stream import BlockStream
 
 
 @pytest.mark.parametrize("shape", [(700, 1100), (1, 1), (400, 400), (511, 513), (256, 3000)])
@@ -105,6 +109,47 @@ def test_blocks_cover_the_map_once_and_weights_add_up_to_one(width, height, scal
             assert box & plan.source(index) == box
             assert np.allclose(blend(plan, index, shares[index]).logits, 1, atol=1e-5)
     assert (covered == 1).all()
+
+
+@given(
+    corners=st.tuples(*[st.integers(0, 1399)] * 4),
+    scale=st.sampled_from([1.0, 0.4, 1.43]),
+    stride=st.sampled_from([4, 8]),
+)
+def test_tiles_cropped_to_their_data_still_give_it_a_weight_of_one(corners, scale, stride):
+    (left, right), (top, bottom) = sorted(corners[:2]), sorted(corners[2:])
+    data = Box(left, top, right + 1, bottom + 1)
+    plan = TilePlan.cover(Box(0, 0, 1400, 1400), (scale, scale), Tiling((544, 544)))
+    shares = {index: [] for index in plan.indices}
+    for index in plan.indices:
+        if not (held := data & plan.source(index)).empty:
+            crop = plan.crop(index, held)
+            assert crop & plan.tile(index) == crop
+            logits = np.ones((1, crop.height // stride, crop.width // stride), np.float32)
+            for block, share in share_out(plan, index, logits, crop=crop).items():
+                shares[block].append(share)
+    for index in plan.indices:
+        if not (held := data & plan.block(index)).empty:
+            scores = blend(plan, index, shares[index])
+            cells = held.scaled(1 / (scale * stride), 1 / (scale * stride)).grown(1) & scores.cells
+            assert np.allclose(scores.logits[0][cells.within(scores.cells)], 1, atol=1e-5)
+
+
+def test_the_network_sees_little_more_than_the_data():
+    truth, pixels = patchwork(150, 2000), np.zeros((2000, 2000, 3), np.uint8)
+    pixels[930:1080], seen = COLOURS[truth], []
+
+    class Counting(Runtime):
+        def __call__(self, tile):
+            seen.append(tile.size // 3)
+            return tile.transpose(2, 0, 1).astype(np.float32)
+
+    result = np.full((2000, 2000), 255, np.uint8)
+    with Imagery(write_raster("in.tif", pixels, nodata=0)) as imagery:
+        for block in BlockStream(imagery, WorkingScale((1, 1)), Tiling((1088, 1088))).blocks(Counting()):
+            result[block.box.within(imagery.grid.box)] = block.classes
+    assert np.array_equal(result[930:1080], truth) and (result < 255).sum() == truth.size
+    assert sum(seen) < 0.3 * result.size
 
 
 def test_the_class_map_has_the_documented_form(toy):

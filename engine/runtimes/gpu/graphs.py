@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 _CALLS_BEFORE_RECORDING = 3
-_MOST_GRAPHS = 12
+_MOST_GRAPHS = 48
 
 
 @dataclass(frozen=True)
