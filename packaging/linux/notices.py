@@ -37,7 +37,7 @@ class Package:
 
 def wheels() -> Iterator[Package]:
     for each in distributions():
-        if (each.read_text("INSTALLER") or "").strip() == "conda":
+        if each.read_text("INSTALLER") != "pip\n":
             continue
         files = [Path(file) for file in each.files or []]
         texts = {file: Path(str(each.locate_file(file))) for file in files if _LICENCE_FILE.search(file.name)}
