@@ -12,11 +12,17 @@ Backbone = Literal["facebook/dinov2-base"]
 SAM = "facebook/sam2.1-hiera-tiny"
 
 _SIZES_MB = {"facebook/dinov2-base": 346, SAM: 156}
+_BUNDLED_USERS = {"facebook/dinov2-base": "land-cover-large"}
 _FILE = "model.safetensors"
 
 
 def download_question(user: str, repository: str) -> str:
     return f"{user} needs {repository} ({_SIZES_MB[repository]} MB, Apache 2.0). Download it once from huggingface.co?"
+
+
+def download_advice(user: str, repository: Backbone) -> str:
+    """The command is ours alone: a model's name could make it do something else."""
+    return f"{user} needs {repository}; fetch it once with: overflight models download {_BUNDLED_USERS[repository]}"
 
 
 def downloaded_weights(repository: str) -> Path | None:

@@ -15,6 +15,8 @@ from xml.etree import ElementTree
 
 from .errors import OverflightError
 from .servers import unknown_server
+from .sqlite_files import JOURNAL_ENDING, check_journal
+from .stored import check_size
 
 _HEAD_BYTES = 2**15
 _MOST_TEXT_BYTES = 64 * 2**20
@@ -41,7 +43,7 @@ _PART_OF_FILE = re.compile(
     re.IGNORECASE,
 )
 _NO_PATH = re.compile(r"^\w{2,}:|^[/\\]vsi|://|[<\ufffd]", re.IGNORECASE)
-_SIDECARS = (".ovr", ".msk", ".aux")
+_SIDECARS = (".ovr", ".msk", ".aux", JOURNAL_ENDING)
 
 
 class Links:
@@ -63,10 +65,9 @@ class Links:
             raise OverflightError(f"{self._path.name} refers to files through more than {_MOST_DEPTH} others.")
         with path.open("rb") as file:
             names = set(self._named_in(path, file))
-        if self._overviews_of:
-            for sidecar in _sidecars(path):
-                self._visit(sidecar, depth + 1)
-        elif (schema := path.with_suffix(".xsd")) != path:
+        for sidecar in _sidecars(path):
+            self._visit(sidecar, depth + 1)
+        if not self._overviews_of and (schema := path.with_suffix(".xsd")) != path:
             self._visit(schema, depth + 1)
         for name in names:
             self._follow(name, path, depth)
@@ -89,6 +90,9 @@ class Links:
             self._visit(Path(spelling).absolute(), depth + 1)
 
     def _named_in(self, path: Path, file: IO[bytes], *, zipped: bool = False) -> Iterator[str]:
+        if str(file.name).lower().endswith(JOURNAL_ENDING):
+            check_journal(Path(file.name).name, file)
+            file.seek(0)
         start = file.read(_HEAD_BYTES)
         # GDAL searches a file's start as a C string.
         head = start.partition(b"\0")[0]
@@ -130,10 +134,7 @@ class Links:
 
     def _text(self, path: Path, start: bytes, file: IO[bytes]) -> str:
         content = start + file.read(_MOST_TEXT_BYTES)
-        if len(content) > _MOST_TEXT_BYTES:
-            raise OverflightError(
-                f"{self._subject(path)} is larger than {_MOST_TEXT_BYTES >> 20} MB, the limit for a list of files."
-            )
+        check_size(self._subject(path), len(content), _MOST_TEXT_BYTES, "a file that lists others")
         return content.decode(errors="replace")
 
     def _subject(self, path: Path) -> str:
@@ -175,6 +176,6 @@ def _sidecars_in(folder: Path, modified_ns: int) -> dict[str, list[Path]]:
     found = defaultdict(list)
     with suppress(PermissionError), os.scandir(folder) as entries:
         for entry in entries:
-            if entry.name.lower().endswith(_SIDECARS):
-                found[entry.name[:-4].lower()].append(Path(entry))
+            if (name := entry.name.lower()).endswith(_SIDECARS):
+                found[name.removesuffix(next(filter(name.endswith, _SIDECARS)))].append(Path(entry))
     return found

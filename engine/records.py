@@ -1,8 +1,8 @@
 """Reads a table as people save it: any usual separator, decimal commas, empty rows, a title above the header."""
 
 import csv
-import io
 import re
+import zipfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import isfinite
@@ -12,13 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import OverflightError
-from .imagery.files import require_file
 from .maps.legend import name_key
 from .offline import local_vectors
 from .tables import FORMULA_STARTS
+from .text_files import read_text, require_size
+from .vectors.sources import gdal_name
 
 RECORD_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx")
-_MOST_BYTES = 200 * 2**20
+_MOST_MB = 200
+_MOST_COLUMNS = 2_000
+_MOST_CELLS = 20_000_000
+_MOST_LINE_CHARACTERS = 2**20
 _MOST_TITLE_ROWS = 50
 
 Row = tuple[int, list[str]]
@@ -60,16 +64,31 @@ def as_number(text: str) -> float | None:
 
 def read_records(path: Path, is_header: Callable[[Collection[str]], object], wanted: str) -> Records:
     """The header is the first row whose keys ``is_header`` accepts. ``wanted`` names its columns for a message."""
-    require_file(path)
-    if path.stat().st_size > _MOST_BYTES:
-        raise OverflightError(f"{path.name} is larger than {_MOST_BYTES >> 20} MB, the limit for a table.")
     for rows in [_sheet_rows(path)] if path.suffix.lower() == ".xlsx" else _text_readings(path):
         filled = (row for row in rows if any(row[1]))
         for _, (_, cells) in zip(range(_MOST_TITLE_ROWS), filled, strict=False):
             keys = [name_key(cell) for cell in cells]
             if is_header(keys):
-                return _records(path.name, keys, list(filled))
+                return _records(path.name, keys, _within_limits(path.name, len(keys), filled))
     raise OverflightError(f"{path.name} has no header row with {wanted}.")
+
+
+def _within_limits(name: str, columns: int, rows: Iterable[Row]) -> list[Row]:
+    kept, cells = [], 0
+    for row in rows:
+        kept.append(row)
+        # A row costs about as much memory as ten cells do.
+        cells += max(columns, len(row[1]), 10)
+        if cells > _MOST_CELLS or columns > _MOST_COLUMNS:
+            raise _too_large(name)
+    return kept
+
+
+def _too_large(name: str) -> OverflightError:
+    return OverflightError(
+        f"{name} is over the limit for a table: {_MOST_COLUMNS:,} columns, {_MOST_CELLS // 10:,} rows, "
+        f"{_MOST_CELLS:,} cells and {_MOST_MB} MB unpacked."
+    )
 
 
 def _records(name: str, keys: Sequence[str], rows: list[Row]) -> Records:
@@ -88,13 +107,16 @@ def _records(name: str, keys: Sequence[str], rows: list[Row]) -> Records:
 
 def _text_readings(path: Path) -> list[Iterator[Row]]:
     """One for each separator. The right one is that which finds the header."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeError as error:
-        raise OverflightError(f"{path.name} is not UTF-8 text; save it as “CSV UTF-8”.") from error
+    text = read_text(path, _MOST_MB, "a table")
+
+    def lines() -> Iterator[str]:
+        for number, line in enumerate(re.finditer(r".*\n|.+", text)):
+            if number > _MOST_CELLS // 10 or line.end() - line.start() > _MOST_LINE_CHARACTERS:
+                raise _too_large(path.name)
+            yield line[0]
 
     def rows(separator: str) -> Iterator[Row]:
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
         try:
             yield from ((reader.line_num, [_cell(each) for each in cells]) for cells in reader)
         except csv.Error as error:
@@ -107,10 +129,14 @@ def _sheet_rows(path: Path) -> Iterator[Row]:
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
+    require_size(path, _MOST_MB, "a table")
     try:
+        with zipfile.ZipFile(path) as book:
+            if sum(part.file_size for part in book.infolist()) > _MOST_MB * 2**20:
+                raise _too_large(path.name)
         with local_vectors(path):
-            columns = pyogrio.raw.read(path.absolute(), layer=0, HEADERS="DISABLE", FIELD_TYPES="STRING")[3]
-    except (DataLayerError, DataSourceError) as error:
+            columns = pyogrio.raw.read(gdal_name(path), layer=0, HEADERS="DISABLE", FIELD_TYPES="STRING")[3]
+    except (DataLayerError, DataSourceError, zipfile.BadZipFile) as error:
         raise OverflightError(f"{path.name} is not a workbook, or is cut off or damaged.") from error
     return enumerate(([(cell or "").strip() for cell in cells] for cells in zip(*columns, strict=True)), 1)
 

@@ -3,8 +3,11 @@
 import hashlib
 import re
 from pathlib import Path
+from typing import TypeVar
 
 from .cache import cache_folder
+
+Name = TypeVar("Name", str, Path)
 
 _WITHHELD = "[not contacted] "
 _LONG_PREFIX = r"(?://[?.]|/\?\?)/"
@@ -21,24 +24,26 @@ def server_of(name: str) -> str | None:
     return found[1] if found else None
 
 
-def note_server(chosen: str | Path) -> None:
+def note_server(chosen: Name) -> Name:
     """From now on, projects and VRTs may refer to the server that this file of the user's lies on."""
     if server := server_of(str(chosen)):
         _note(server).touch()
+    return chosen
 
 
 def unknown_server(name: str) -> str | None:
-    server = server_of(_released(name))
+    server = server_of(released(name))
     return server if server and not _note(server).exists() else None
 
 
 def withheld(name: str) -> str:
     """A path that was read from a file. While its server is unknown, it is changed into one that leads nowhere."""
-    name = _released(name)
+    name = released(name)
     return _WITHHELD + name[2:] if unknown_server(name) else name
 
 
-def _released(name: str) -> str:
+def released(name: str) -> str:
+    """As it was before it was withheld."""
     rest = name.removeprefix(_WITHHELD)
     return name if rest == name else ("\\\\" if "\\" in rest else "//") + rest
 

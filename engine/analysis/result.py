@@ -4,21 +4,33 @@ import zlib
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 import shapely
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field, structs
 from numpy.typing import NDArray
 from rasterio import Affine
 from rasterio.crs import CRS
 
 from ..errors import OverflightError
-from ..imagery.files import require_file
+from ..imagery.files import MOST_SIDE_PX, require_file
 from ..imagery.grid import Grid
-from ..maps.legend import listed, name_key
+from ..maps.legend import MOST_CLASSES, listed, name_key
+from ..models.card import Colour
 from ..outputs import staged
+from ..servers import withheld
+from ..stored import (
+    MOST_UNPACKED_BYTES,
+    check_version,
+    decode,
+    inflate,
+    most_unpacked,
+    packed_too_tightly,
+    read_bounded,
+)
+from ..vectors.wkb import read_shapes
 from .stamps import Input, changed
 
 RESULT_ENDING = ".ofresult"
@@ -29,13 +41,16 @@ _FORMAT_VERSION = 1
 _SHAPES_AT_ONCE = 4000
 
 Columns = dict[str, NDArray[Any]]
+# It names a worksheet and a layer.
+_Name = Annotated[str, Meta(pattern=r"^[a-z][a-z_]*\Z", max_length=31)]
+_Side = Annotated[int, Meta(ge=1, le=MOST_SIDE_PX)]
 
 
 class Style(Struct, frozen=True):
     """Each row takes the colour of its value in ``column``. ``fill`` is the opacity of a polygon's inside."""
 
     column: str
-    colours: dict[str, str]
+    colours: dict[str, Colour]
     fill: float = 0.8
     outlined: bool = True
 
@@ -46,7 +61,7 @@ class Listing(Struct):
     ``offset`` is how far shapes that were traced from a shifted map have moved with it.
     """
 
-    name: str
+    name: _Name
     title: str
     columns: dict[str, np.ndarray]
     shown: dict[str, str]
@@ -95,7 +110,7 @@ class Bar(Struct, frozen=True):
     """``parts`` are lengths with their colours, end to end. ``error`` is drawn to both sides of the bar's end."""
 
     label: str
-    parts: list[tuple[float, str]]
+    parts: list[tuple[float, Colour]]
     text: str
     error: float = 0
 
@@ -103,18 +118,18 @@ class Bar(Struct, frozen=True):
 class Chart(Struct, frozen=True):
     title: str
     bars: list[Bar]
-    key: dict[str, str] = {}
+    key: dict[str, Colour] = {}
 
 
 class Thumbnail(Struct, frozen=True):
     """The map, every ``step``-th pixel of it. ``transform`` is the map's own, with its shift."""
 
-    size: tuple[int, int]
+    size: tuple[_Side, _Side]
     transform: tuple[float, ...]
     crs: str | None
-    step: int
+    step: _Side
     classes: np.ndarray
-    legend: list[tuple[str, str]]
+    legend: Annotated[list[tuple[str, Colour]], Meta(max_length=MOST_CLASSES)]
     shift: tuple[float, float]
 
     @property
@@ -129,7 +144,7 @@ class Result(Struct, kw_only=True):
     """
 
     format_version: int = _FORMAT_VERSION
-    kind: str
+    kind: _Name
     title: str
     made: datetime = field(default_factory=lambda: datetime.now().astimezone().replace(microsecond=0))
     figures: dict[str, float] = {}
@@ -182,19 +197,42 @@ class Result(Struct, kw_only=True):
             draft.write_bytes(zlib.compress(msgspec.msgpack.encode(self, enc_hook=_packed), 1))
 
 
-class _Versioned(Struct):
-    format_version: int
-
-
 def load_result(path: Path) -> Result:
     require_file(path)
     try:
-        content = zlib.decompress(path.read_bytes())
-        if msgspec.msgpack.decode(content, type=_Versioned).format_version > _FORMAT_VERSION:
-            raise OverflightError(f"{path.name} was saved by a newer Overflight; update Overflight to open it.")
-        return msgspec.msgpack.decode(content, type=Result, dec_hook=_unpacked)
-    except (zlib.error, ValueError, shapely.errors.ShapelyError) as error:
+        packed = read_bounded(path, MOST_UNPACKED_BYTES, "a result")
+        if (content := inflate(packed, most_unpacked(len(packed)))) is None:
+            raise packed_too_tightly(path.name)
+        check_version(content, _FORMAT_VERSION, path.name, packed=True)
+        result = decode(content, Result, _unpacked, packed=True)
+        if not (all(map(_is_whole, result.listings)) and result.listings and _is_sound(result.thumbnail)):
+            raise ValueError("its parts do not fit together")
+    except ValueError as error:
         raise OverflightError(f"{path.name} is not the saved result of an analysis, or is damaged.") from error
+    result.inputs = [structs.replace(each, path=withheld(each.path)) for each in result.inputs]
+    return result
+
+
+def _is_whole(listing: Listing) -> bool:
+    arrays = [*listing.columns.values(), *([] if listing.shapes is None else [listing.shapes])]
+    named = {*listing.shown, *([listing.style.column] if listing.style else [])}
+    return (
+        bool(listing.columns)
+        and all(array.ndim == 1 and array.shape == arrays[0].shape for array in arrays)
+        and named <= listing.columns.keys()
+        and (listing.shapes is None or bool(shapely.is_valid_input(listing.shapes).all()))
+    )
+
+
+def _is_sound(thumbnail: Thumbnail) -> bool:
+    classes, transform = thumbnail.classes, thumbnail.transform
+    return (
+        (classes.ndim, classes.dtype) == (2, np.uint8)
+        and classes.size > 0
+        and len(transform) in (6, 9)
+        and bool(np.isfinite([*transform, *thumbnail.shift]).all())
+        and not thumbnail.grid.transform.is_degenerate
+    )
 
 
 def texts(values: Any) -> NDArray[np.object_]:
@@ -227,5 +265,5 @@ def _unpacked(_: type, packed: Any) -> NDArray[Any]:
     kind, shape, content = packed
     if kind == "wkb":
         parts = (content[start : start + _SHAPES_AT_ONCE] for start in range(0, len(content), _SHAPES_AT_ONCE))
-        return np.concatenate([shapely.from_wkb(texts(part)) for part in parts])
+        return np.concatenate([read_shapes(part) for part in parts])
     return texts(content) if kind == "values" else np.frombuffer(content, kind).reshape(shape).copy()

@@ -10,15 +10,25 @@ from msgspec import structs
 
 from ..errors import OverflightError
 from ..outputs import staged
+from ..servers import note_server, withheld
+from ..stored import decode, read_bounded
 from .result import RESULT_ENDING, Result, load_result
 from .shift import Shift
 from .verdicts import Verdict
 
 Stored = TypeVar("Stored")
 
+_MOST_BYTES = 128 * 2**20
 
-def _as_path(_: type, text: str) -> Path:
-    return Path(text)
+
+def _as_path(_: type, text: Any) -> Path:
+    if not isinstance(text, str) or "\0" in text:
+        raise ValueError("it is no path")
+    return Path(withheld(text))
+
+
+def _as_text(path: Path) -> str:
+    return note_server(os.fspath(path))
 
 
 @dataclass(frozen=True)
@@ -33,8 +43,10 @@ class Store:
 
     def read(self, name: str, kind: type[Stored]) -> Stored | None:
         path = self.path(name)
+        if not path.is_file():
+            return None
         try:
-            return msgspec.json.decode(path.read_bytes(), type=kind, dec_hook=_as_path) if path.is_file() else None
+            return decode(read_bounded(path, _MOST_BYTES, "an analysis's settings"), kind, _as_path)
         except ValueError as error:
             raise OverflightError(f"{path} is damaged; restore it from a backup, or delete it.") from error
 
@@ -44,7 +56,7 @@ class Store:
             self.path(name).unlink(missing_ok=True)
             return
         with staged(self.path(name), overwrite=True) as draft, draft.open("wb") as file:
-            file.write(msgspec.json.encode(value, enc_hook=os.fspath))
+            file.write(msgspec.json.encode(value, enc_hook=_as_text))
             file.flush()
             os.fsync(file.fileno())
 

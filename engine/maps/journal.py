@@ -1,22 +1,49 @@
 """Every edit of a project, in order and on disk. Undo only moves a mark, so it works after a restart too."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 import shapely
 
 from ..errors import OverflightError
-from .corrections import Corrections, Edit
+from ..stored import decode
+from ..vectors.wkb import read_shapes
+from .corrections import Corrections, DefineClass, Edit, Merge, Paint, Reshape
 from .database import Database
 
 _SCHEMA = """CREATE TABLE IF NOT EXISTS steps (
     number INTEGER PRIMARY KEY, title TEXT NOT NULL, edits TEXT NOT NULL, undone INTEGER NOT NULL DEFAULT 0)"""
+_FARTHEST_PX = 1e12
 
 
 def _shape_from_hex(kind: type, text: Any) -> Any:
-    return shapely.from_wkb(text)
+    return read_shapes([bytes.fromhex(text)])[0]
+
+
+def _check(edits: Sequence[Edit]) -> None:
+    """Every edit, undone or not, builds only on those before it."""
+    classes, merged, paints = set[str](), set[str](), set[tuple[str, str]]()
+    for edit in edits:
+        if isinstance(edit, DefineClass):
+            sound = bool(re.fullmatch("#[0-9a-fA-F]{6}", edit.colour))
+            classes.add(edit.class_id)
+        elif isinstance(edit, Merge):
+            merged.add(edit.class_id)
+            sound = edit.class_id in classes and edit.into in classes and edit.into not in merged
+        elif isinstance(edit, Paint):
+            sound = edit.class_id is None or edit.class_id in classes
+            paints.add((edit.image, edit.id))
+        else:
+            sound = (edit.image, edit.paint_id) in paints
+        if not sound:
+            raise ValueError("an edit does not fit those before it")
+    corners = shapely.get_coordinates([edit.shape for edit in edits if isinstance(edit, Paint | Reshape)])
+    if not (np.abs(corners) < _FARTHEST_PX).all():
+        raise ValueError("a shape lies nowhere")
 
 
 class Journal:
@@ -25,12 +52,17 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self._database = Database(path, _SCHEMA, durable=True)
         with self._database.transaction() as connection:
-            rows = connection.execute("SELECT title, edits, undone FROM steps ORDER BY number").fetchall()
-        decoder = msgspec.json.Decoder(list[Edit], dec_hook=_shape_from_hex)
+            rows = connection.execute("SELECT number, title, edits, undone FROM steps ORDER BY number").fetchall()
         try:
-            self._steps: list[tuple[str, Sequence[Edit]]] = [(title, decoder.decode(edits)) for title, edits, _ in rows]
+            if [row[0] for row in rows] != list(range(len(rows))):
+                raise ValueError("a step is missing")
+            self._steps: list[tuple[str, Sequence[Edit]]] = [
+                (str(title), decode(edits, list[Edit], _shape_from_hex)) for _, title, edits, _ in rows
+            ]
+            _check([edit for _, edits in self._steps for edit in edits])
             self._move_to(sum(not undone for *_, undone in rows))
-        except (KeyError, ValueError, shapely.errors.ShapelyError) as error:
+        except ValueError as error:
+            self._database.close()
             raise OverflightError(f"{path} is damaged; restore it from a backup.") from error
 
     @property

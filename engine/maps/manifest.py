@@ -1,27 +1,41 @@
 """``project.json``: a project's images, and how the window shows them. Maps and corrections lie beside it."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 from uuid import uuid4
 
-import msgspec
 from msgspec import Meta, Struct, field
 
 from ..errors import OverflightError
-from ..imagery.files import file_stamp
+from ..imagery.files import MOST_SIDE_PX, file_stamp
+from ..models.card import Resolution
+from ..stored import check_version, decode, read_bounded
 from ..video.footage import frame_stem, is_video
 from ..video.placement import Placement
 from .truth import TruthSource
 
 FORMAT_VERSION = 1
+MOST_IMAGES = 100_000
+_MOST_BYTES = 128 * 2**20
+
+# These become parts of files' names.
+_Id = Annotated[str, Meta(pattern=r"^[^\W_]+(-[^\W_]+)*\Z", max_length=80)]
+_ClipId = Annotated[str, Meta(pattern=r"^[^\W_]+\Z", max_length=40)]
+_MapName = Annotated[str, Meta(pattern=r"^[^\W_]+(-[^\W_]+)*\.sqlite\Z", max_length=120)]
+_Path = Annotated[str, Meta(pattern=r"^[^\0]*\Z", max_length=4096)]
+_Side = Annotated[int, Meta(ge=1, le=MOST_SIDE_PX)]
+_Level = Annotated[int, Meta(ge=0, le=255)]
+_Frame = Annotated[int, Meta(ge=0, lt=2**31)]
+_Place = Annotated[float, Meta(ge=-1e12, le=1e12)]
 
 
 class TruthEntry(Struct):
-    path: str
+    path: _Path
     field: str | None = None
     class_name: str | None = None
-    legend: str | None = None
-    aoi: str | None = None
+    legend: _Path | None = None
+    aoi: _Path | None = None
     matches: dict[str, list[str]] = {}
 
     @property
@@ -36,9 +50,9 @@ class VideoFrame(Struct):
     on is dropped again, and one that was ever painted is ``kept``.
     """
 
-    clip: str
-    index: int = 0
-    stamp: int | None = None
+    clip: _ClipId
+    index: _Frame = 0
+    stamp: Annotated[int, Meta(ge=-(2**62), le=2**62)] | None = None
     kept: bool = False
 
 
@@ -46,10 +60,10 @@ class FlightEntry(Struct):
     """What the user added to a video or to the photos: an SRT file, an orthophoto to look at, a folder of truth
     masks, camera settings, and the first and last frame of the chosen range."""
 
-    telemetry: str | None = None
-    orthophoto: str | None = None
-    truth: str | None = None
-    span: tuple[int, int] | None = None
+    telemetry: _Path | None = None
+    orthophoto: _Path | None = None
+    truth: _Path | None = None
+    span: tuple[_Frame, _Frame] | None = None
     placement: Placement = Placement()
 
 
@@ -58,26 +72,29 @@ class ImageEntry(Struct):
 
     ``view`` is the column and row in the middle of the window, and screen pixels per image pixel. ``stretch`` is the
     8-bit levels shown as black and white. ``ground_m`` is how much ground a frame or photo shows, if that is known.
+    ``turns`` is the quarter turns that a photo is read with: its EXIF tag's when first opened, and 0 for work from
+    before tags were read.
     """
 
-    path: str
-    id: str = field(default_factory=lambda: uuid4().hex[:12])
-    size: tuple[int, int] | None = None
+    path: _Path
+    id: _Id = field(default_factory=lambda: uuid4().hex[:12])
+    size: tuple[_Side, _Side] | None = None
     stamp: str | None = None
     bands: list[int] | None = None
-    stretch: tuple[int, int] = (0, 255)
-    map: str | None = None
+    stretch: tuple[_Level, _Level] = (0, 255)
+    map: _MapName | None = None
     done: bool = False
     truth: TruthEntry | None = None
-    references: list[str] = []
-    view: tuple[float, float, float] | None = None
+    references: Annotated[list[_Path], Meta(max_length=10_000)] = []
+    view: tuple[_Place, _Place, Annotated[float, Meta(ge=1e-9, le=1e9)]] | None = None
     frame: VideoFrame | None = None
     ground_m: Annotated[float, Meta(gt=0)] | None = None
+    turns: Annotated[int, Meta(ge=0, le=3)] | None = 0
 
     @classmethod
     def of(cls, path: Path) -> "ImageEntry":
         """An image, or the first frame of a video."""
-        entry = cls(str(path.absolute()))
+        entry = cls(str(path.absolute()), turns=None)
         if is_video(path):
             entry.frame, entry.id = VideoFrame(entry.id), f"{entry.id}-0"
         return entry
@@ -107,44 +124,61 @@ class ImageEntry(Struct):
 
 class LayerSettings(Struct):
     visible: bool = True
-    opacity: float = 1.0
+    opacity: Annotated[float, Meta(ge=0, le=1)] = 1.0
 
 
 class Manifest(Struct, kw_only=True):
     """``folder`` is where the project was when it was saved: files that moved along with it are found again."""
 
     format_version: int = FORMAT_VERSION
-    folder: str = ""
+    folder: _Path = ""
     images: list[ImageEntry] = []
     current: int = 0
-    model: str = "land-cover"
-    resolution_cm: float | None = None
+    model: _Path = "land-cover"
+    resolution_cm: Resolution | None = None
     layers: dict[str, LayerSettings] = {}
     outlines: bool = False
     hidden_classes: list[str] = []
     flights: dict[str, FlightEntry] = {}
 
+    def change_paths(self, changed: Callable[[str], str]) -> None:
+        """Of every file that it refers to."""
+        if Path(self.model).suffix or not self.model[:1].isalnum():
+            self.model = changed(self.model)
+        for flight in self.flights.values():
+            flight.telemetry = flight.telemetry and changed(flight.telemetry)
+            flight.truth = flight.truth and changed(flight.truth)
+            flight.orthophoto = flight.orthophoto and changed(flight.orthophoto)
+        for entry in self.images:
+            entry.path, entry.references = changed(entry.path), [changed(path) for path in entry.references]
+            if truth := entry.truth:
+                truth.path, truth.legend = changed(truth.path), truth.legend and changed(truth.legend)
+                truth.aoi = truth.aoi and changed(truth.aoi)
 
-class _Versioned(Struct):
-    format_version: int
+
+def check_image_count(count: int) -> None:
+    if count > MOST_IMAGES:
+        raise OverflightError(f"A project holds at most {MOST_IMAGES:,} images, and this would be {count:,}.")
 
 
 def read_manifest(path: Path) -> Manifest:
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        if msgspec.json.decode(text, type=_Versioned).format_version > FORMAT_VERSION:
-            raise OverflightError(f"{path.parent.name} was saved by a newer Overflight; update Overflight to open it.")
-        manifest = msgspec.json.decode(text, type=Manifest)
+        text = read_bounded(path, _MOST_BYTES, "a project's manifest").decode("utf-8-sig")
+        check_version(text, FORMAT_VERSION, path.parent.name)
+        manifest = decode(text, Manifest)
+        _check(manifest)
     except FileNotFoundError as error:
         raise OverflightError(f"{path.parent} is not a project: it has no {path.name}.") from error
     except ValueError as error:
         raise OverflightError(f"{path} is damaged ({error}).") from error
-    if not 0 <= manifest.current < len(manifest.images):
-        raise OverflightError(f"{path} is damaged (it has no image number {manifest.current}).")
-    if not all(
-        image.map is None or image.map.removesuffix(".sqlite").replace("-", "").isalnum() for image in manifest.images
-    ):
-        raise OverflightError(f"{path} is damaged (a map lies outside the project).")
-    if not all(image.frame is None or image.frame.clip.isalnum() for image in manifest.images):
-        raise OverflightError(f"{path} is damaged (a video's id is not made of letters and digits).")
     return manifest
+
+
+def _check(manifest: Manifest) -> None:
+    check_image_count(len(manifest.images))
+    if not 0 <= manifest.current < len(manifest.images):
+        raise ValueError(f"it has no image number {manifest.current}")
+    if len({entry.id for entry in manifest.images}) < len(manifest.images):
+        raise ValueError("two images have the same id")
+    if any(entry.stretch[0] >= entry.stretch[1] for entry in manifest.images):
+        raise ValueError("a stretch's black is not below its white")

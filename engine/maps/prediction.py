@@ -5,16 +5,18 @@ from collections import OrderedDict
 from dataclasses import astuple
 from pathlib import Path
 from threading import Lock
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from ..box import Box
 from ..errors import OverflightError
+from ..imagery.files import MOST_SIDE_PX
 from ..models.card import Card
+from ..stored import decode, inflate
 from .database import Database
 from .legend import NO_DATA
 
@@ -28,14 +30,19 @@ CREATE TABLE IF NOT EXISTS blocks (
     PRIMARY KEY ("left", top))"""
 _THINNING = 8
 _MOST_CACHED_BYTES = 160 * 2**20
+_MOST_BLOCK_PIXELS = 2**27
+
+_Edge = Annotated[int, Meta(ge=0, le=MOST_SIDE_PX)]
+# Tags go into exported maps, where a key in lower case would be taken for an option, and these two are written anew.
+_TagName = Annotated[str, Meta(pattern=r"^(?!CLASS_NAMES$|MIN_AREA_M2$)[A-Z][A-Z0-9_]*\Z")]
 
 
 class MapHeader(Struct, frozen=True):
     """``factor`` is the map's pixel in image pixels."""
 
     card: Card
-    factor: int
-    tags: dict[str, str]
+    factor: Annotated[int, Meta(ge=1, le=2**31)]
+    tags: dict[_TagName, str]
 
 
 class Prediction:
@@ -49,11 +56,17 @@ class Prediction:
         with self._database.transaction() as connection:
             if header:
                 connection.execute("REPLACE INTO header VALUES (0, ?)", (msgspec.json.encode(header).decode(),))
-            self.header = msgspec.json.decode(
-                connection.execute("SELECT json FROM header").fetchone()[0], type=MapHeader
-            )
+            stated = connection.execute("SELECT json FROM header").fetchone()
             rows = connection.execute('SELECT "left", top, "right", bottom, whole FROM blocks').fetchall()
-        self._blocks = {Box(*row[:4]): bool(row[4]) for row in rows}
+        try:
+            self.header = decode(stated[0] if stated else "", MapHeader)
+            rows = msgspec.convert(rows, list[tuple[_Edge, _Edge, _Edge, _Edge, int]])
+            self._blocks = {Box(*row[:4]): bool(row[4]) for row in rows}
+            if any(box.empty or box.width * box.height > _MOST_BLOCK_PIXELS for box in self._blocks):
+                raise ValueError("a block has no size that a model gives")
+        except ValueError as error:
+            self._database.close()
+            raise self._damaged() from error
         self._cache: OrderedDict[tuple[Box, str], NDArray[np.uint8]] = OrderedDict()
         self._cached_bytes = 0
         self._lock = Lock()
@@ -98,14 +111,21 @@ class Prediction:
     def close(self) -> None:
         self._database.close()
 
+    def _damaged(self) -> OverflightError:
+        return OverflightError(f"{self.path} is damaged; delete it and segment the image again.")
+
     def _plane(self, box: Box, name: str) -> NDArray[np.uint8]:
         with self._lock:
             if (box, name) not in self._cache:
                 with self._database.transaction() as connection:
                     query = f'SELECT {name} FROM blocks WHERE "left" = ? AND top = ?'
                     (packed,) = connection.execute(query, (box.left, box.top)).fetchone()
-                width = -(-box.width // _THINNING) if name.endswith("thinned") else box.width
-                self._cache[box, name] = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(-1, width)
+                height, width = (-(-side // _THINNING) if name.endswith("thinned") else side for side in box.shape)
+                try:
+                    plane = np.frombuffer(inflate(packed, height * width) or b"", np.uint8).reshape(height, width)
+                except ValueError as error:
+                    raise self._damaged() from error
+                self._cache[box, name] = plane
                 self._cached_bytes += self._cache[box, name].nbytes
             self._cache.move_to_end((box, name))
             while self._cached_bytes > _MOST_CACHED_BYTES and len(self._cache) > 1:

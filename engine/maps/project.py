@@ -13,11 +13,14 @@ import msgspec
 from ..errors import OverflightError
 from ..imagery.files import file_stamp
 from ..imagery.raster import Imagery
+from ..locks import take_lock
 from ..outputs import scratch_beside, staged
+from ..servers import note_server, released, unknown_server, withheld
 from ..video.frame_imagery import FrameImagery
 from .journal import Journal
 from .legend import listed
-from .manifest import ImageEntry, Manifest, read_manifest
+from .manifest import ImageEntry, Manifest, check_image_count, read_manifest
+from .members import check_members
 from .prediction import MapHeader, Prediction
 
 ENDING = ".overflight"
@@ -29,7 +32,9 @@ Status = Literal["untouched", "in progress", "done"]
 
 class ImageMissing(OverflightError):
     def __init__(self, entry: ImageEntry) -> None:
-        super().__init__(f"The project's image is no longer at {entry.path}; open the project and relink it.")
+        server = unknown_server(entry.path)
+        where = f"on the server {server}, which is not contacted unasked" if server else f"no longer at {entry.path}"
+        super().__init__(f"The project's image is {where}; open the project and relink it.")
 
 
 def project_folder(path: Path) -> Path | None:
@@ -43,6 +48,9 @@ class Project:
 
     def __init__(self, folder: Path, *, writing: bool = False) -> None:
         self.folder = folder.resolve()
+        note_server(folder.absolute())
+        note_server(self.folder)
+        check_members(self.folder)
         self.manifest = read_manifest(self.folder / MANIFEST)
         self._lock = _take_lock(self.folder) if writing else None
         self._predictions: dict[str, Prediction] = {}
@@ -51,10 +59,11 @@ class Project:
         except OverflightError:
             self._release()
             raise
-        self._follow_move()
+        self.manifest.change_paths(self._found)
 
     @classmethod
     def create(cls, folder: Path, images: Sequence[Path]) -> "Project":
+        check_image_count(len(images))
         entries = [ImageEntry.of(path) for path in images]
         _write_manifest(folder, Manifest(images=entries), overwrite=False)
         return cls(folder, writing=True)
@@ -85,7 +94,9 @@ class Project:
         if folder.resolve().is_relative_to(self.folder):
             raise OverflightError("A project cannot be saved inside itself; choose another folder.")
         with scratch_beside(folder) as scratch:
-            draft = shutil.copytree(self.folder, scratch / "draft", ignore=shutil.ignore_patterns(_LOCK))
+            draft = shutil.copytree(
+                self.folder, scratch / "draft", symlinks=True, ignore=shutil.ignore_patterns(_LOCK, ".overflight-*")
+            )
             Path(draft).rename(folder)
 
     @property
@@ -114,17 +125,19 @@ class Project:
 
     def add_images(self, paths: Sequence[Path]) -> None:
         known = {each.path for each in self.manifest.images}
-        self.manifest.images += [ImageEntry.of(each) for each in paths if str(each.absolute()) not in known]
+        added = [ImageEntry.of(each) for each in paths if str(each.absolute()) not in known]
+        check_image_count(len(self.manifest.images) + len(added))
+        self.manifest.images += added
 
     def open_imagery(self, entry: ImageEntry, path: Path | None = None) -> Imagery:
-        if path is None and not Path(entry.path).is_file():
+        if path is None and not os.path.isfile(entry.path):  # noqa: PTH113 - it also takes text that is no name
             raise ImageMissing(entry)
         file = path or Path(entry.path)
         if entry.frame:
             known = entry.size if path is None and entry.unchanged else None
             imagery: Imagery = FrameImagery(file, entry.name, entry.frame.stamp, known)
         else:
-            imagery = Imagery(file, bands=entry.bands)
+            imagery = Imagery(file, bands=entry.bands, turns=entry.turns)
         imagery.ground_m = entry.ground_m
         size = (imagery.grid.width, imagery.grid.height)
         if entry.size not in (None, size) and self.status(entry) != "untouched":
@@ -133,7 +146,7 @@ class Project:
                 f"{imagery.path} has {size[0]}×{size[1]} pixels, so it is not the image that the project's work on "
                 f"{entry.name} was done on."
             )
-        entry.size, entry.stamp = size, file_stamp(imagery.path)
+        entry.size, entry.stamp, entry.turns = size, file_stamp(imagery.path), imagery.grid.turns
         return imagery
 
     def relink(self, entry: ImageEntry, path: Path) -> None:
@@ -168,38 +181,26 @@ class Project:
         if self._lock:
             self._lock.close()
 
-    def _follow_move(self) -> None:
-        before = self.manifest.folder
+    def _found(self, path: str) -> str:
+        """Where a file is now, if it has moved along with the project. A stranger's server is not looked at."""
+        before, stated = self.manifest.folder, withheld(path)
         if before in ("", str(self.folder)):
-            return
-
-        def found(path: str) -> str:
-            try:
-                moved = (self.folder / os.path.relpath(path.replace("\\", "/"), before.replace("\\", "/"))).resolve()
-            except ValueError:  # They were on different drives.
-                return path
+            return stated
+        try:
+            relative = os.path.relpath(released(path).replace("\\", "/"), before.replace("\\", "/"))
+            moved = Path(os.path.normpath(self.folder / relative))
+            if unknown_server(str(moved)) or not moved.exists():
+                return stated
             # What lay inside the project belongs to it, even if the project that this one was copied from still exists.
-            follows = moved.is_relative_to(self.folder) or not Path(path).exists()
-            return str(moved) if follows and moved.exists() else path
-
-        if Path(self.manifest.model).suffix:
-            self.manifest.model = found(self.manifest.model)
-        for flight in self.manifest.flights.values():
-            flight.telemetry = flight.telemetry and found(flight.telemetry)
-            flight.truth = flight.truth and found(flight.truth)
-            flight.orthophoto = flight.orthophoto and found(flight.orthophoto)
-        for entry in self.manifest.images:
-            entry.path, entry.references = found(entry.path), [found(path) for path in entry.references]
-            if truth := entry.truth:
-                truth.path, truth.legend, truth.aoi = (
-                    found(truth.path),
-                    truth.legend and found(truth.legend),
-                    truth.aoi and found(truth.aoi),
-                )
+            return str(moved.resolve()) if moved.is_relative_to(self.folder) or not Path(stated).exists() else stated
+        except (ValueError, OSError):  # They were on different drives, or it is no name on this system.
+            return stated
 
 
 def _write_manifest(folder: Path, manifest: Manifest, *, overwrite: bool) -> None:
     manifest.folder = str(folder.resolve())
+    # Paths that are not withheld are the user's own choice.
+    manifest.change_paths(note_server)
     with staged(folder / MANIFEST, overwrite=overwrite) as draft, draft.open("wb") as file:
         file.write(msgspec.json.format(msgspec.json.encode(manifest)))
         file.flush()
@@ -207,15 +208,12 @@ def _write_manifest(folder: Path, manifest: Manifest, *, overwrite: bool) -> Non
 
 
 def _take_lock(folder: Path) -> sqlite3.Connection:
-    """SQLite's own file lock works on every system, and ends with the process, however that ends."""
     try:
-        connection = sqlite3.connect(folder / _LOCK, timeout=0, check_same_thread=False)
-        connection.execute("PRAGMA journal_mode = OFF")
-        connection.execute("BEGIN EXCLUSIVE")
+        lock = take_lock(folder / _LOCK)
     except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise OverflightError(
-                f"{folder.name} is open in another window; go on there, or close that one."
-            ) from error
         raise OverflightError(f"{folder} cannot be written to; copy the project to a folder of your own.") from error
-    return connection
+    except sqlite3.Error as error:
+        raise OverflightError(f"{folder / _LOCK} is damaged; delete it, as it holds no work.") from error
+    if lock is None:
+        raise OverflightError(f"{folder.name} is open in another window; go on there, or close that one.")
+    return lock

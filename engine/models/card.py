@@ -2,24 +2,26 @@
 
 from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta, Struct
 
 from ..downloads import Backbone
-from ..errors import OverflightError
 from ..maps.legend import MOST_CLASSES, Legend, MapClass
+from ..stored import check_version, decode
 
 FORMAT_VERSION = 1
+MOST_TILE_PX = 4096
+RESOLUTIONS_CM = (0.001, 1_000_000)
 # A smaller drop in mIoU is no reason to call a model worse.
 _NOISE = 0.005
 
 Method = Literal["Learn", "Fine-tune", "New model"]
-Positive = Annotated[float, Meta(gt=0)]
+Resolution = Annotated[float, Meta(ge=RESOLUTIONS_CM[0], le=RESOLUTIONS_CM[1])]
+Colour = Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}$", max_length=7)]
 
 
 class CardClass(Struct, frozen=True):
     name: str
-    colour: Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}$")]
+    colour: Colour
     min_area_m2: Annotated[float, Meta(ge=0)] | None = None
 
 
@@ -82,9 +84,9 @@ class Card(Struct, frozen=True, kw_only=True):
     options: dict[str, bool | str] = {}
     backbone_download: Backbone | None = None
     classes: Annotated[list[CardClass], Meta(min_length=1, max_length=MOST_CLASSES)]
-    resolution_cm: tuple[Positive, Positive] | None = None
+    resolution_cm: tuple[Resolution, Resolution] | None = None
     frame_px: Annotated[int, Meta(ge=32, le=16384)] | None = None
-    tile_px: Annotated[int, Meta(ge=16, le=4096)] = 1088
+    tile_px: Annotated[int, Meta(ge=16, le=MOST_TILE_PX)] = 1088
     purpose: str = ""
     data: list[str] = []
     licence: str = ""
@@ -124,11 +126,7 @@ class Card(Struct, frozen=True, kw_only=True):
         return [(title, text) for title, text in facts if text]
 
 
-class _Versioned(Struct):
-    format_version: int
-
-
 def parse_card(text: bytes, source: str) -> Card:
-    if msgspec.json.decode(text, type=_Versioned).format_version > FORMAT_VERSION:
-        raise OverflightError(f"{source} was made by a newer Overflight; update Overflight to open it.")
-    return msgspec.json.decode(text, type=Card)
+    """Raises ValueError if it is damaged."""
+    check_version(text, FORMAT_VERSION, source)
+    return decode(text, Card)

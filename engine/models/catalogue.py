@@ -1,9 +1,11 @@
 """Models by name or by file."""
 
+import os
 from pathlib import Path
 
 from ...resources import FOLDER
 from ..errors import OverflightError
+from ..servers import note_server
 from .model import Model
 from .ofmodel import OfModel
 
@@ -26,10 +28,11 @@ def open_model(name: str | Path = DEFAULT_MODEL) -> Model:
     if (key := str(name).lower()) in bundled_names():
         return OfModel(FOLDER / "models" / f"{key}.ofmodel")
     path = Path(name)
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 - it also takes text that is no name
         raise OverflightError(f"There is no model '{name}'; give a file or one of {', '.join(bundled_names())}.")
     if path.suffix.lower() not in MODEL_ENDINGS:
         raise OverflightError(f"{path.name} is not a model; Overflight opens .ofmodel and .onnx files.")
+    note_server(path.absolute())
     if path.suffix.lower() == ".onnx":
         from .onnx_import import OnnxModel
 

@@ -16,10 +16,13 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
-from ..downloads import downloaded_weights
+from ...resources import FOLDER
+from ..cache import cache_folder
+from ..downloads import download_advice, downloaded_weights
 from ..errors import OverflightError
 from ..outputs import check_output
-from .card import Card, parse_card
+from ..stored import MOST_UNPACKED_BYTES, check_size, most_unpacked, packed_too_tightly
+from .card import MOST_TILE_PX, Card, parse_card
 from .model import Model, Precision, Tiling
 from .probe import Probe
 
@@ -33,16 +36,16 @@ PUBLISHED_PREFIX = "encoder.published."
 
 _CARD, _WEIGHTS, _GRAPH, _CALIBRATION = "card.json", "weights.safetensors", "graph.onnx", "calibration.safetensors"
 _MEMORY = "memory"
-_MOST_BYTES = 2**31
+_MOST_BYTES = {_CARD: 16 * 2**20, _WEIGHTS: MOST_UNPACKED_BYTES, _GRAPH: 64 * 2**20, _CALIBRATION: 256 * 2**20}
+_MOST_MEMBERS = 100
+_DAMAGE = (OSError, EOFError, LookupError, ValueError, TypeError, RuntimeError, zlib.error, zipfile.BadZipFile)
 
 
 class OfModel(Model):
     def __init__(self, path: Path) -> None:
         self.path = path
         with self._reading() as archive:
-            if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
-                raise OverflightError(f"{path.name} unpacks to more than 2 GB, the limit for a model.")
-            self.card = parse_card(archive.read(_CARD), path.name)
+            self.card = parse_card(_read(archive, _CARD), path.name)
 
     @property
     def tiling(self) -> Tiling:
@@ -51,13 +54,22 @@ class OfModel(Model):
     @property
     def probe(self) -> Probe:
         stored = self._calibration
-        int8_error = float(stored["probe/int8_error"][0]) if "probe/int8_error" in stored else None
-        return Probe(stored["probe/pixels"], stored["probe/logits"], int8_error)
+        with self._explaining():
+            int8_error = float(stored["probe/int8_error"][0]) if "probe/int8_error" in stored else None
+            pixels, logits = stored["probe/pixels"], stored["probe/logits"]
+            if pixels.shape[2:] != (3,) or not pixels.size or max(pixels.shape) > MOST_TILE_PX or logits.ndim != 3:
+                raise ValueError("its calibration is damaged")
+            if len(logits) != len(self.card.classes):
+                raise ValueError(f"its card lists {len(self.card.classes)} classes, and it gives {len(logits)}")
+        return Probe(pixels, logits, int8_error)
 
     def contents(self) -> "ModelContents":
         ranges = {name: array for name, array in self._calibration.items() if not name.startswith(("probe/", _MEMORY))}
         with self._reading() as archive:
-            weights, graph = safetensors.load(archive.read(_WEIGHTS)), archive.read(_GRAPH)
+            weights, graph = safetensors.load(_read(archive, _WEIGHTS)), _read(archive, _GRAPH)
+            head, count = weights["head.weight"].shape, len(self.card.classes)
+            if (head[0], *head[2:]) != (count, 1, 1) or weights["head.bias"].shape != (count,):
+                raise ValueError(f"its card lists {count} classes, and its last layer has {head[0]}")
         return ModelContents(self.card, weights, graph, self.probe, ranges, self._calibration.get(_MEMORY))
 
     def weights(self) -> Arrays:
@@ -66,10 +78,7 @@ class OfModel(Model):
         if repository := self.card.backbone_download:
             published = downloaded_weights(repository)
             if published is None:
-                raise OverflightError(
-                    f"{self.card.name} needs {repository}; fetch it once with: overflight models download "
-                    f"{self.card.name}"
-                )
+                raise OverflightError(download_advice(self.card.name, repository))
             weights |= {PUBLISHED_PREFIX + name: array for name, array in safetensors.load_file(published).items()}
         return weights
 
@@ -79,7 +88,8 @@ class OfModel(Model):
 
         weights = self.weights()
         with self._reading() as archive:
-            graph = assemble(archive.read(_GRAPH), weights)
+            stored = _read(archive, _GRAPH)
+            graph = assemble(stored, weights) if self.path.is_relative_to(FOLDER) else self._vetted(stored, weights)
             return quantise(graph, self._calibration) if precision == "int8" else graph
 
     @cached_property
@@ -90,15 +100,49 @@ class OfModel(Model):
     @cached_property
     def _calibration(self) -> Arrays:
         with self._reading() as archive:
-            return safetensors.load(archive.read(_CALIBRATION))
+            return safetensors.load(_read(archive, _CALIBRATION))
+
+    def _vetted(self, stored: bytes, weights: Arrays) -> "ModelProto":
+        """Versions that were learnt from one model share its graph, so that is tried only once."""
+        from .graph import assemble
+        from .vetting import check_graph, parse_graph, run_trial
+
+        check_graph(parse_graph(stored))
+        graph = assemble(stored, weights)
+        tried = cache_folder("tried") / hashlib.sha256(stored).hexdigest()[:24]
+        if not tried.exists():
+            run_trial(graph, [self.probe.pixels])
+            tried.touch()
+        return graph
 
     @contextmanager
     def _reading(self) -> Iterator[zipfile.ZipFile]:
+        with self._explaining(), zipfile.ZipFile(self.path) as archive:
+            name, members = self.path.name, archive.infolist()
+            if len(members) > _MOST_MEMBERS:
+                raise OverflightError(f"{name} holds more than {_MOST_MEMBERS} files, the limit for a model.")
+            if sum(member.file_size for member in members) > most_unpacked(self.path.stat().st_size):
+                raise packed_too_tightly(name)
+            for member in members:
+                most = _MOST_BYTES.get(member.filename, MOST_UNPACKED_BYTES)
+                check_size(f"In {name}, {member.filename}", member.file_size, most, "it")
+            yield archive
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
         try:
-            with zipfile.ZipFile(self.path) as archive:
-                yield archive
-        except (OSError, KeyError, ValueError, zlib.error, zipfile.BadZipFile, SafetensorError) as error:
+            yield
+        except (*_DAMAGE, SafetensorError) as error:
             raise OverflightError(f"{self.path.name} is not a whole Overflight model ({error}).") from error
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+    """No more than the size that it states. Only Deflate can be stopped there."""
+    member = archive.getinfo(name)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("it is not compressed with Deflate")
+    with archive.open(member) as content:
+        return content.read(member.file_size)
 
 
 @dataclass(frozen=True)

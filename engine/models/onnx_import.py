@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 from safetensors import numpy as safetensors
@@ -19,10 +18,12 @@ from ..cache import cache_folder
 from ..errors import OverflightError
 from ..maps.legend import MOST_CLASSES, Legend
 from ..outputs import staged
-from .card import Card, CardClass
+from ..stored import MOST_UNPACKED_BYTES, read_bounded
+from .card import MOST_TILE_PX, RESOLUTIONS_CM, Card, CardClass
 from .graph import LOGITS, PIXELS, Graph
 from .model import Model, Precision, Tiling
 from .probe import Probe, probe_picture
+from .vetting import Unfit, check_graph, parse_graph, run_trial
 
 _DEFAULT_TILE_PX = 512
 _MOST_BANDS = 16
@@ -41,8 +42,11 @@ class OnnxModel(Model):
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            self._source = onnx.load(path, "protobuf")
-        except (DecodeError, OSError, ValueError, onnx.checker.ValidationError) as error:
+            self._source = parse_graph(read_bounded(path, MOST_UNPACKED_BYTES, "a model"))
+            check_graph(self._source, path)
+        except Unfit as error:
+            raise self._refusal(str(error)) from error
+        except (OSError, ValueError, TypeError) as error:
             raise OverflightError(f"{path.name} is not a whole ONNX file.") from error
         self._metadata = {each.key: _parsed(each.value) for each in self._source.metadata_props}
         kind = self._metadata.get("model_type", "Segmentor")
@@ -51,7 +55,9 @@ class OnnxModel(Model):
         try:
             self._read_input()
             self.card = self._make_card()
-        except (AttributeError, OverflowError, TypeError, ValueError) as error:
+        except Unfit as error:
+            raise self._refusal(str(error)) from error
+        except (AttributeError, ArithmeticError, LookupError, TypeError, ValueError) as error:
             raise OverflightError(f"The metadata of {path.name} cannot be used ({error}).") from error
 
     @property
@@ -86,7 +92,7 @@ class OnnxModel(Model):
         side = int(self._metadata.get("tiles_size") or self._metadata.get("tile_size") or _DEFAULT_TILE_PX)
         self.bands, self._shape = bands or 3, (height or side, width or side)
         self._overlap_px = round(float(self._metadata.get("tiles_overlap") or 0) / 100 * min(self._shape))
-        if self.bands > _MOST_BANDS or not all(16 <= each <= 4096 for each in self._shape):
+        if self.bands > _MOST_BANDS or not all(16 <= each <= MOST_TILE_PX for each in self._shape):
             raise self._refusal(f"it takes {self.bands} bands of {self._shape[1]}×{self._shape[0]} pixels")
 
     def _make_card(self) -> Card:
@@ -94,11 +100,15 @@ class OnnxModel(Model):
         names = {
             int(key): str(name) for key, name in (stated.items() if isinstance(stated, dict) else enumerate(stated))
         }
+        if len(stated) > MOST_CLASSES:
+            raise self._refusal(f"it names {len(stated):,} classes, and the limit is {MOST_CLASSES}")
         count = len(self._trial["logits"])
         if len(names) == 1 and count == 2:
             names = {0: "background", 1: next(iter(names.values()))}
         legend = Legend.of_names(names.get(index, str(index)) for index in range(count))
         resolution_cm = float(self._metadata.get("resolution") or 0)
+        if resolution_cm > 0 and not RESOLUTIONS_CM[0] <= resolution_cm <= RESOLUTIONS_CM[1]:
+            raise ValueError(f"its resolution is {resolution_cm:g} cm")
         return Card(
             name=self.path.stem,
             network="onnx",
@@ -115,7 +125,7 @@ class OnnxModel(Model):
             return safetensors.load_file(path)
         picture = probe_picture(self._shape, self.bands)
         # Black and white bring out the extremes, which tell logits from probabilities.
-        outputs = self._run(self._wrapped(None, _Output.LOGITS), [picture, 0 * picture, 0 * picture + 255])
+        outputs = run_trial(self._wrapped(None, _Output.LOGITS), [picture, 0 * picture, 0 * picture + 255])
         shape = list(outputs[0].shape)
         self._check_output(shape)
         if outputs[0].dtype.kind != "f":
@@ -124,7 +134,7 @@ class OnnxModel(Model):
             output = _Output.PROBABILITIES
         else:
             output = _Output.LOGITS
-        logits = self._run(self._wrapped(shape, output), [picture])[0][0]
+        logits = run_trial(self._wrapped(shape, output), [picture])[0][0]
         trial = {
             "shape": np.array(shape),
             "output": np.array([output]),
@@ -149,17 +159,6 @@ class OnnxModel(Model):
         height, width = self._shape
         fits_first, fits_last = shape[2] * width == shape[3] * height, shape[1] * width == shape[2] * height
         return fits_last and (self._bands_last or not fits_first)
-
-    def _run(self, model: ModelProto, pictures: list[NDArray[np.uint8]]) -> list[NDArray[Any]]:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
-        try:
-            session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
-            return [np.asarray(session.run(None, {PIXELS: picture[None]})[0]) for picture in pictures]
-        except Exception as error:  # Its errors have no common base.
-            raise self._refusal(f"it fails on an image ({str(error).splitlines()[0][:160]})") from error
 
     def _wrapped(self, output_shape: list[int] | None, output: _Output) -> ModelProto:
         """With our input, and, once the shape of its output is known, ending in logits."""
@@ -224,5 +223,5 @@ def _parsed(text: str) -> Any:
     """Deepness stores JSON; other tools store bare words."""
     try:
         return json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return text

@@ -11,6 +11,10 @@ from ...engine.errors import OverflightError
 from ...engine.models.card import Card, Lineage
 from ...engine.models.ofmodel import OfModel, check_model_output
 from ...engine.outputs import staged
+from ...engine.servers import withheld
+from ...engine.stored import decode, read_bounded
+
+_MOST_BYTES = 16 * 2**20
 
 
 class Version(Struct, frozen=True):
@@ -28,11 +32,13 @@ class History:
         self._folder, self._cards = project / "models", dict[str, Card]()
         self._path = self._folder / "history.json"
         try:
-            listed = msgspec.json.decode(self._path.read_bytes(), type=list[Version]) if self._path.exists() else []
-        except msgspec.DecodeError as error:
+            text = read_bounded(self._path, _MOST_BYTES, "a history") if self._path.exists() else b"[]"
+            listed = decode(text, list[Version])
+        except ValueError as error:
             raise OverflightError(f"{self._path} is damaged ({error}).") from error
         present = {path.name for path in self._folder.glob("*.ofmodel")}
-        self.versions = [version for version in listed if version.file in present]
+        kept = {version.file: version for version in listed if version.file in present}
+        self.versions = [structs.replace(each, parent=each.parent and withheld(each.parent)) for each in kept.values()]
         self._numbers = count(len(listed) + 1)
 
     def path(self, version: Version) -> Path:
