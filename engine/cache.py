@@ -6,10 +6,17 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from .errors import OverflightError
+
 
 def cache_folder(name: str) -> Path:
     folder = Path(os.environ.get("OVERFLIGHT_CACHE") or user_cache_path("overflight", appauthor=False)) / name
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OverflightError(
+            f"Could not make the cache {folder} ({error.strerror}); set OVERFLIGHT_CACHE to a folder of your own."
+        ) from error
     return folder
 
 

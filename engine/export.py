@@ -1,7 +1,7 @@
 """A class map into the files that the user asked for. Each name's ending picks its format."""
 
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,12 +10,15 @@ from shapely import Geometry
 
 from .errors import OverflightError
 from .maps.legend import Legend
+from .maps.manifest import read_manifest
 from .maps.opening import open_map, open_sheet
+from .maps.project import MANIFEST, project_folder
 from .maps.sheet import CorrectedMap, Sheet
 from .maps.source import APPROXIMATE, MODEL_CARD, MapSource
 from .maps.writer import write_class_map
-from .outputs import check_output, scratch_beside, staged
+from .outputs import check_named_outputs, scratch_beside, staged_together
 from .progress import Progress, stage, unreported
+from .vectors.layer import split_layer
 from .vectors.options import PolygonOptions
 
 RASTER_ENDINGS = (".tif", ".tiff")
@@ -34,18 +37,22 @@ def is_polygons(path: Path) -> bool:
     return path.suffix.lower() in POLYGON_ENDINGS
 
 
-def check_outputs(outputs: Sequence[Path], *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-    if not outputs:
-        raise OverflightError("Name at least one file to write.")
-    for path in outputs:
-        if path.suffix.lower() not in OUTPUT_ENDINGS:
-            raise OverflightError(
-                f"The ending of {path.name} picks no format; use .tif for a class map, "
-                f"{', '.join(POLYGON_ENDINGS)} for polygons, .csv or .xlsx for a table of areas, or .html for a report."
-            )
-        check_output(path, overwrite=overwrite, inputs=inputs)
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise OverflightError("The same output is named twice.")
+def check_outputs(outputs: Sequence[Path], *, overwrite: bool, inputs: Sequence[Path] = ()) -> None:
+    check_named_outputs(
+        outputs,
+        fits=lambda path: path.suffix.lower() in OUTPUT_ENDINGS,
+        formats=f".tif for a class map, {', '.join(POLYGON_ENDINGS)} for polygons, .csv or .xlsx for a table of areas, "
+        "or .html for a report",
+        overwrite=overwrite,
+        inputs=[split_layer(path)[0] for path in inputs],
+    )
+
+
+def project_inputs(folder: Path) -> list[Path]:
+    """The imagery and the truth that a project refers to, which no export may replace."""
+    images = read_manifest(folder / MANIFEST).images
+    truth = [name for each in images if each.truth for name in (each.truth.path, each.truth.aoi, each.truth.legend)]
+    return [split_layer(Path(name))[0] for name in {*(each.path for each in images), *truth} if name]
 
 
 def check_options(options: PolygonOptions, legend: Legend, outputs: Sequence[Path]) -> None:
@@ -66,7 +73,29 @@ def export_map(
 ) -> int | None:
     """From a class map or a project. Returns the number of polygons, if any were asked for."""
     with open_map(path, image) as source:
-        return _write(source, outputs, options, overwrite, progress)
+        others = project_inputs(folder) if (folder := project_folder(path)) else []
+        return _write(source, others, outputs, options, overwrite, progress)
+
+
+def make_and_export(
+    make: Callable[[Path, bool, Progress], None],
+    outputs: Sequence[Path],
+    options: PolygonOptions,
+    *,
+    share: float,
+    overwrite: bool,
+    progress: Progress,
+) -> int | None:
+    """``make`` writes a class map, and is told whether that is among the outputs. The others are derived from it.
+
+    It takes ``share`` of the time if there are others. Returns the number of polygons, if any were asked for.
+    """
+    with staged_together(outputs, overwrite=overwrite) as drafts, ExitStack() as stack:
+        kept = next(filter(is_raster, drafts), None)
+        rest = [draft for draft in drafts if draft != kept]
+        class_map = kept or stack.enter_context(scratch_beside(drafts[0])) / "map.tif"
+        make(class_map, bool(kept), stage(progress, 0, share) if rest else progress)
+        return export_map(class_map, rest, options, progress=stage(progress, share, 1)) if rest else None
 
 
 @dataclass(frozen=True)
@@ -83,7 +112,8 @@ class SheetExport:
     def write(self, output: Path, progress: Progress) -> int | None:
         """Replaces ``output``; the window has asked about that."""
         with open_sheet(self.project, self.image, self.offered) as sheet:
-            return _write(self.source(sheet), [output], self.effective_options, True, progress)
+            inputs = project_inputs(self.project)
+            return _write(self.source(sheet), inputs, [output], self.effective_options, True, progress)
 
     def source(self, sheet: Sheet) -> CorrectedMap:
         return CorrectedMap(replace(sheet, prediction=None) if self.only_corrections else sheet, self.area)
@@ -96,46 +126,47 @@ class SheetExport:
 
 
 def _write(
-    source: MapSource, outputs: Sequence[Path], options: PolygonOptions, overwrite: bool, progress: Progress
+    source: MapSource,
+    other_inputs: list[Path],
+    outputs: Sequence[Path],
+    options: PolygonOptions,
+    overwrite: bool,
+    progress: Progress,
 ) -> int | None:
     check_options(options, source.legend, outputs)
-    check_outputs(outputs, overwrite=overwrite, inputs=source.files)
-    rasters = [path for path in outputs if is_raster(path)]
-    vectors = [path for path in outputs if is_polygons(path)]
-    figures = [path for path in outputs if path.suffix.lower() in FIGURE_ENDINGS]
-    work = 2 * bool(vectors) + bool(figures) + bool(rasters)
-    traced, counted = 2 * bool(vectors) / work, 1 - bool(rasters) / work
-    count = _write_polygons(source, vectors, options, overwrite, stage(progress, 0, traced)) if vectors else None
-    if figures:
-        _write_figures(source, figures, options, overwrite, stage(progress, traced, counted))
-    for path in rasters:
-        _write_raster(source, path, overwrite, stage(progress, counted, 1))
+    check_outputs(outputs, overwrite=overwrite, inputs=[*source.files, *other_inputs])
+    with staged_together(outputs, overwrite=overwrite) as drafts:
+        rasters = [path for path in drafts if is_raster(path)]
+        vectors = [path for path in drafts if is_polygons(path)]
+        figures = [path for path in drafts if path.suffix.lower() in FIGURE_ENDINGS]
+        work = 2 * bool(vectors) + bool(figures) + bool(rasters)
+        traced, counted = 2 * bool(vectors) / work, 1 - bool(rasters) / work
+        count = _write_polygons(source, vectors, options, stage(progress, 0, traced)) if vectors else None
+        if figures:
+            _write_figures(source, figures, options, stage(progress, traced, counted))
+        for path in rasters:
+            _write_raster(source, path, stage(progress, counted, 1))
     return count
 
 
-def _write_figures(
-    class_map: MapSource, outputs: list[Path], options: PolygonOptions, overwrite: bool, progress: Progress
-) -> None:
+def _write_figures(class_map: MapSource, drafts: list[Path], options: PolygonOptions, progress: Progress) -> None:
     from .analysis.areas import measure_areas
     from .analysis.delivery import deliver
     from .analysis.settings import AreaSettings
     from .analysis.survey import Survey
 
     result = measure_areas(Survey(class_map, []), AreaSettings(min_area_m2=options.min_area_m2), progress)
-    deliver(result, outputs, overwrite=overwrite)
+    deliver(result, drafts, overwrite=False)
 
 
-def _write_polygons(
-    class_map: MapSource, outputs: list[Path], options: PolygonOptions, overwrite: bool, progress: Progress
-) -> int:
+def _write_polygons(class_map: MapSource, drafts: list[Path], options: PolygonOptions, progress: Progress) -> int:
     # Imported here because they take a fifth of a second, which a plain class map need not wait for.
     from .vectors.polygons import trace_polygons
     from .vectors.writers import convert, write_geopackage
 
     with ExitStack() as stack:
-        drafts = [stack.enter_context(staged(path, overwrite=overwrite)) for path in outputs]
         package = next((draft for draft in drafts if draft.suffix.lower() == ".gpkg"), None)
-        package = package or stack.enter_context(scratch_beside(outputs[0])) / "polygons.gpkg"
+        package = package or stack.enter_context(scratch_beside(drafts[0])) / "polygons.gpkg"
         with closing(trace_polygons(class_map, options, stage(progress, 0, 0.9))) as features:
             caveat = class_map.tags.get(APPROXIMATE, "")
             count = write_geopackage(package, features, class_map.legend, class_map.grid, options, caveat)
@@ -148,7 +179,7 @@ def _write_polygons(
     return count
 
 
-def _write_raster(class_map: MapSource, path: Path, overwrite: bool, progress: Progress) -> None:
+def _write_raster(class_map: MapSource, path: Path, progress: Progress) -> None:
     tags = {key: class_map.tags[key] for key in _COPIED_TAGS if key in class_map.tags}
     boxes = list(class_map.grid.box.split(2048))
     with write_class_map(
@@ -156,7 +187,7 @@ def _write_raster(class_map: MapSource, path: Path, overwrite: bool, progress: P
         class_map.grid,
         class_map.legend,
         tags,
-        overwrite=overwrite,
+        overwrite=False,
         confidence=class_map.has_confidence,
         edited=class_map.has_edits,
     ) as writer:

@@ -1,5 +1,4 @@
 import os
-import signal
 import threading
 import warnings
 from dataclasses import dataclass
@@ -77,10 +76,8 @@ def cli(capfd):
 
     def run(*arguments):
         capfd.readouterr()
-        before = signal.getsignal(signal.SIGTERM)
         with pytest.raises(SystemExit) as stop:
             main([str(each) for each in arguments])
-        signal.signal(signal.SIGTERM, before)
         return Outcome(stop.value.code, *capfd.readouterr())
 
     return run

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import msgspec
 from safetensors import safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
+
+from ..engine.outputs import staged
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,8 @@ class Checkpoint:
             for group, tensors in self.tensors.items()
             for name, tensor in tensors.items()
         }
-        partial = path.with_suffix(".partial")
-        save_file(flat, partial, {"curve": msgspec.json.encode(self.curve).decode()})
-        partial.replace(path)
+        with staged(path, overwrite=True) as draft:
+            draft.write_bytes(save(flat, {"curve": msgspec.json.encode(self.curve).decode()}))
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
@@ -45,5 +46,6 @@ class Checkpoint:
         with safe_open(path, "pt") as file:
             for key in file.keys():  # noqa: SIM118 - not a dictionary
                 group, name = key.split("/", 1)
-                tensors[group][name] = file.get_tensor(key)
+                # A tensor that still maps the file would keep Windows from replacing it.
+                tensors[group][name] = file.get_tensor(key).clone()
             return cls(msgspec.json.decode(file.metadata()["curve"], type=list[Point]), dict(tensors))

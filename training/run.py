@@ -2,11 +2,11 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import msgspec
 import numpy as np
@@ -22,7 +22,7 @@ from ..engine.models.ofmodel import OfModel, check_model_output
 from ..engine.networks.catalogue import build_network
 from ..engine.networks.network import Network
 from ..engine.networks.precision import mixed_precision, torch_device
-from ..engine.outputs import check_output, staged
+from ..engine.outputs import check_output, scratch_beside, staged
 from ..engine.progress import Progress, stage, unreported
 from ..engine.runtimes.choice import Device, open_runtime
 from ..engine.runtimes.torch_runtime import TorchRuntime
@@ -58,18 +58,33 @@ def train(
 
     ``data.val`` is only scored, once, for the card. The best checkpoint is picked on a part of ``data.train``.
     """
-    check_model_output(output, overwrite=overwrite)
+    teachers = [Path(recipe.teacher)] if recipe.teacher else []
+    check_model_output(output, overwrite=overwrite, inputs=teachers)
     check_output(curves_path(output), overwrite=overwrite)
     if not data.train:
         raise OverflightError(f"{data.name} has no training images.")
+    folder = checkpoints or output.with_suffix(".training")
+    with _claimed(folder, data, recipe):
+        card = _train(data, recipe, output, folder, device, overwrite, stages)
+    if checkpoints is None:
+        shutil.rmtree(folder)
+    return card
+
+
+def _train(
+    data: DataSet,
+    recipe: Recipe,
+    output: Path,
+    folder: Path,
+    device: Device,
+    overwrite: bool,
+    stages: Stages,
+) -> Card:
     where = torch_device(device)
     torch.manual_seed(recipe.seed)
     network = build_network(recipe.network, len(data.legend), recipe.options)
     if recipe.pretrained:
         network.load_pretrained(None if recipe.pretrained is True else recipe.pretrained)
-
-    folder = checkpoints or output.with_suffix(".training")
-    _claim(folder, data, recipe)
     examples, held_out = hold_out(realigned(data.train, recipe.misplaced_masks), recipe.holdout)
     teacher = Teacher(open_model(recipe.teacher), data.legend, folder, device) if recipe.teacher else None
     pools = make_pools(data, examples, recipe, teacher)
@@ -90,29 +105,39 @@ def train(
 
     progress = stages("Quantising and scoring")
     scored = (data.val, f"{data.name}/val") if data.val else (held_out, f"{data.name}, held out to pick the checkpoint")
-    with staged(output, overwrite=overwrite) as draft, TemporaryDirectory(dir=folder) as scratch:
-        contents = pack(network, card, plain_crops(pools, recipe), Path(scratch))
+    with staged(output, overwrite=overwrite) as draft, scratch_beside(draft) as scratch:
+        contents = pack(network, card, plain_crops(pools, recipe), scratch)
         if scored[0]:
             contents.write(draft)
             card = amended(card, scores=_score(OfModel(draft), data, *scored, stage(progress, 0.3, 1)))
         replace(contents, card=card).write(draft)
         draw_curves(trainer.curve, curves_path(draft))
-    if checkpoints is None:
-        shutil.rmtree(folder)
     return card
 
 
-def _claim(folder: Path, data: DataSet, recipe: Recipe) -> None:
-    """A checkpoint must not be continued with other settings or other data."""
+@contextmanager
+def _claimed(folder: Path, data: DataSet, recipe: Recipe) -> Iterator[None]:
+    """A checkpoint must not be continued with other settings or other data. A run that saved none leaves no folder."""
     files = sorted({(example.image.name, example.image.stat().st_size) for example in data.train})
     facts = (amended(recipe, card=Description()), data.legend.names, len(data.train), files)
     fingerprint, path = hashlib.sha256(msgspec.json.encode(facts)).hexdigest(), folder / "run.sha256"
-    if path.exists() and path.read_text() == fingerprint:
-        return
-    if folder.is_dir() and any(each != path for each in folder.iterdir()):
+    made = not folder.exists()
+
+    def holds_work() -> bool:
+        return any(each != path and not each.name.startswith(".") for each in folder.glob("*"))
+
+    if not (path.exists() and path.read_text(encoding="utf-8") == fingerprint) and holds_work():
         raise OverflightError(f"{folder} holds another run's files; delete it to start afresh, or choose another name.")
     with staged(path, overwrite=True) as draft:
-        draft.write_text(fingerprint)
+        draft.write_text(fingerprint, encoding="utf-8")
+    try:
+        yield
+    except BaseException:
+        if made and not holds_work():
+            with suppress(OSError):
+                path.unlink()
+                folder.rmdir()
+        raise
 
 
 def _read_all(pools: list[Pool], progress: Progress) -> None:

@@ -1,14 +1,15 @@
 """The ``overflight`` command. Each subcommand imports the engine when it runs, so that help is instant."""
 
+import io
 import os
-import signal
 import sys
 from pathlib import Path
 
 import typer
 
-from ...engine.errors import OverflightError
+from ...engine.errors import OverflightError, sentence
 from . import analyze, demo, doctor, evaluate, export, learn, models, segment, track, train, video
+from .interruption import interruptible
 from .terminal import say
 
 app = typer.Typer(
@@ -37,21 +38,28 @@ app.add_typer(models.app, name="models")
 
 
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    given = sys.argv[1:] if arguments is None else arguments
     # QGIS and other GIS installations point these at their own files, which the wheels' PROJ and GDAL cannot read.
     for variable in ("PROJ_LIB", "PROJ_DATA", "GDAL_DATA", "GDAL_DRIVER_PATH"):
         os.environ.pop(variable, None)
     try:
-        if _asks_for_the_window(arguments):
+        if _asks_for_the_window(given):
             from ..gui.launch import launch
 
-            sys.exit(launch([Path(each) for each in arguments]))
-        # A polite kill unwinds as Ctrl-C does, and so leaves no drafts behind.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        app(arguments, prog_name="overflight")
+            sys.exit(launch([Path(each) for each in given]))
+        # On Windows, output that goes to a file would be in a code page that lacks most letters.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        with interruptible():
+            # Given None, Typer expands *.tif on Windows, whose shells do not.
+            app(arguments, prog_name="overflight")
     except (OverflightError, OSError) as error:
-        say(f"Error: {error}")
+        say(f"Error: {sentence(error)}")
         sys.exit(1)
+    except KeyboardInterrupt:
+        say("Interrupted; what was unfinished was not written, and replaced nothing.")
+        sys.exit(130)
 
 
 def _asks_for_the_window(arguments: list[str]) -> bool:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from ...engine.progress import Progress
+from .interruption import stop_if_interrupted
 
 if TYPE_CHECKING:
     from ...engine.models.model import Model
@@ -52,7 +53,12 @@ def stages() -> Iterator[Callable[[str], Progress]]:
             for finished in bars.task_ids:
                 bars.remove_task(finished)
             task = bars.add_task(description, total=1)
-            return lambda share: bars.update(task, completed=share)
+
+            def report(share: float) -> None:
+                stop_if_interrupted()
+                bars.update(task, completed=share)
+
+            return report
 
         yield start
 
@@ -64,6 +70,7 @@ def _logged(title: str) -> Progress:
 
     def report(share: float) -> None:
         nonlocal first, shown
+        stop_if_interrupted()
         now = monotonic()
         first = first or (now, share)
         if now - shown > _LOG_EVERY_S and share > first[1]:

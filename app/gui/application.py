@@ -12,21 +12,26 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from ...engine.models.ofmodel import OfModel
+from ..signals import STOP_SIGNALS
 from .child_process import in_child_process
 from .home import log_path
+from .jobs import stop_if_cancelled
 from .window import MainWindow
 
 
 def start(files: list[Path]) -> tuple[QApplication, MainWindow]:
     # A worker keeps the GIL for this long before the window gets it; the default of 5 ms shows as stutter.
     sys.setswitchinterval(0.0005)
-    OfModel.graph_writer = staticmethod(in_child_process)
+    OfModel.graph_writer = staticmethod(lambda write, given, _: in_child_process(write, given, stop_if_cancelled))
     handler = RotatingFileHandler(log_path(), maxBytes=2**20, backupCount=1, encoding="utf-8")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", handlers=[handler])
     logging.getLogger("overflight").setLevel(logging.INFO)
     logging.captureWarnings(True)
+    # A log on a full disk is no reason for a traceback.
+    logging.raiseExceptions = False
     application = QApplication(["overflight"])
     application.setApplicationName("Overflight")
+    application.setDesktopFileName("overflight")
     window = MainWindow()
 
     def report(_: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
@@ -42,7 +47,20 @@ def start(files: list[Path]) -> tuple[QApplication, MainWindow]:
 
 
 def run(files: list[Path]) -> int:
-    # Everything is on disk already, so Ctrl-C may simply end the process.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    application, _window = start(files)
+    application, window = start(files)
+
+    def leave(*_: object) -> None:
+        """Ctrl-C or a polite kill closes the window without a question. A second one ends the process outright."""
+        for each in watched:
+            signal.signal(each, signal.SIG_DFL)
+        QTimer.singleShot(0, window.leave)
+        QTimer.singleShot(0, application.exit)
+
+    watched = [each for each in STOP_SIGNALS if signal.getsignal(each) != signal.SIG_IGN]
+    for each in watched:
+        signal.signal(each, leave)
+    # Python sees a signal only while it runs, which it does not while Qt waits for events.
+    pulse = QTimer(interval=250)
+    pulse.timeout.connect(lambda: None)
+    pulse.start()
     return application.exec()

@@ -110,7 +110,7 @@ class Commands:
         self.export = add("&Export…", self._export, "Ctrl+E", "export-variant", self._a_map)
         self.data_set = add("Export corrections as a &data set…", labelling.export_data_set, needs=self._a_project)
         menu.addSeparator()
-        self.close = add("&Close the project", opening.close, "Ctrl+W", needs=self._a_project)
+        self.close = add("&Close the project", opening.close_asking, "Ctrl+W", needs=self._a_project)
         add("&Quit", window.close, "Ctrl+Q", needs=self._always)
 
     def _edit(self) -> None:

@@ -1,7 +1,7 @@
 """Work in the background. Results, errors and progress arrive on the window's thread."""
 
 from collections.abc import Callable
-from threading import Thread
+from threading import Thread, local
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -10,6 +10,14 @@ from PySide6.QtCore import QObject, Qt, Signal
 from ...engine.errors import Cancelled
 
 Result = TypeVar("Result")
+
+_this_thread = local()
+
+
+def stop_if_cancelled(_share: float = 0) -> None:
+    """A ``Progress`` for work deep inside a job, which was handed none."""
+    if (job := getattr(_this_thread, "job", None)) and job.cancelled:
+        raise Cancelled
 
 
 class Job:
@@ -68,6 +76,7 @@ class Jobs(QObject):
         job = Job(title, self._posted.emit)
 
         def run() -> None:
+            _this_thread.job = job
             outcome: tuple[Callable[[Any], object] | None, Any]
             try:
                 outcome = on_done, work(job)

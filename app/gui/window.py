@@ -24,7 +24,7 @@ from .analysis.panel import AnalysisPanel
 from .canvas.layers import LayerStack
 from .canvas.map_canvas import MapCanvas
 from .commands import Commands
-from .dialogs.messages import ask, show_error
+from .dialogs.messages import show_error
 from .flows.labelling import Labelling
 from .flows.learning import Learning
 from .flows.opening import Opening
@@ -230,17 +230,18 @@ class MainWindow(QMainWindow):
             self._bench.restoreState(docks)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        unfinished = [job.title for job in self.workspace.jobs.shown if job.writes]
-        if unfinished and not self._leaving:
+        if not self._leaving and self.opening.objects("closing", "Close anyway", self.leave):
             event.ignore()
-            ask(self, f"{unfinished[0]} has not finished, and closing now stops it.", "Close anyway", self._leave)
             return
         settings().setValue("geometry", self.saveGeometry())
         settings().setValue("docks", self._bench.saveState())
+        # A job may take a moment to reach a place where it can stop.
+        self.hide()
         self.workspace.jobs.stop_all()
         self.opening.close()
 
-    def _leave(self) -> None:
+    def leave(self) -> None:
+        """Close without a question."""
         self._leaving = True
         self.close()
 

@@ -6,7 +6,7 @@ from typing import Literal
 import shapely
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from ...engine.errors import OverflightError
+from ...engine.errors import OverflightError, sentence
 from ...engine.imagery.raster import Imagery
 from ...engine.maps.corrections import Edit, Paint
 from ...engine.maps.manifest import ImageEntry, LayerSettings
@@ -60,6 +60,7 @@ class Workspace(QObject):
         """What the user drew to segment or export, in the image's pixels."""
         self.segmenting = False
         self._project: Project | None = None
+        self._saving_fails = False
         self._save_timer = QTimer(self, singleShot=True, interval=600)
         self._save_timer.timeout.connect(self.save)
 
@@ -111,7 +112,7 @@ class Workspace(QObject):
 
     def open(self, project: Project) -> None:
         self.close()
-        self._project = project
+        self._project, self._saving_fails = project, False
         if not self.attempt(lambda: self.choose_model(project.manifest.model)):
             self.choose_model(DEFAULT_MODEL)
         self.project_changed.emit()
@@ -214,9 +215,24 @@ class Workspace(QObject):
         self._save_timer.start()
 
     def save(self) -> None:
+        """Saving follows every move of the map, so only the first failure in a row interrupts the user."""
+        failing, error = self._saving_fails, self.try_saving()
+        if error and failing:
+            self.notice.emit(f"The project's settings are still not saved. {sentence(error)}")
+        elif error:
+            self.problem.emit(error)
+
+    def try_saving(self) -> OverflightError | OSError | None:
         self._save_timer.stop()
-        if self._project and self.attempt(self._project.save):
+        if self._project:
+            try:
+                self._project.save()
+            except (OverflightError, OSError) as error:
+                self._saving_fails = True
+                return error
             self.saved.emit()
+        self._saving_fails = False
+        return None
 
     def _travel(self, step: Callable[[], None]) -> None:
         """An undone stroke on another image would go unseen, so that image is shown."""

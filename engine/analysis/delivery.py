@@ -7,7 +7,9 @@ import numpy as np
 import shapely
 
 from ..errors import OverflightError
-from ..outputs import check_output, scratch_beside, staged
+from ..export import project_inputs
+from ..maps.project import project_folder
+from ..outputs import check_named_outputs, scratch_beside, staged, staged_together
 from ..tables import TABLE_ENDINGS, Table, write_tables
 from ..vectors.layer import split_layer
 from ..vectors.qgis_style import categorised_style
@@ -17,35 +19,37 @@ from .settings import Cover
 
 
 def check_destinations(outputs: Sequence[Path], *, overwrite: bool, inputs: Sequence[Path] = ()) -> None:
-    paths = [split_layer(output)[0] for output in outputs]
-    for path in paths:
-        if path.suffix.lower() not in (*TABLE_ENDINGS, *DRIVERS, ".html", RESULT_ENDING):
-            raise OverflightError(
-                f"The ending of {path.name} picks no format; use .csv or .xlsx for tables, {', '.join(DRIVERS)} for "
-                f"map layers, .html for a report, or {RESULT_ENDING} to keep the result for one."
-            )
-        check_output(path, overwrite=overwrite, inputs=[split_layer(each)[0] for each in inputs])
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise OverflightError("The same output is named twice.")
+    if outputs:
+        check_named_outputs(
+            [split_layer(output)[0] for output in outputs],
+            fits=lambda path: path.suffix.lower() in (*TABLE_ENDINGS, *DRIVERS, ".html", RESULT_ENDING),
+            formats=f".csv or .xlsx for tables, {', '.join(DRIVERS)} for map layers, .html for a report, "
+            f"or {RESULT_ENDING} to keep the result for one",
+            overwrite=overwrite,
+            inputs=[split_layer(each)[0] for each in inputs],
+        )
 
 
 def deliver(result: Result, outputs: Sequence[Path], *, overwrite: bool) -> None:
     if not outputs:
         return
-    check_destinations(outputs, overwrite=overwrite, inputs=[Path(each.path) for each in result.inputs])
+    inputs = [Path(each.path) for each in result.inputs]
+    inputs += [path for folder in filter(project_folder, inputs) for path in project_inputs(folder)]
+    check_destinations(outputs, overwrite=overwrite, inputs=inputs)
     caveat = " ".join(filter(None, [result.stale, *result.caveats]))
-    planned = [(path, _listings_for(result, path, name)) for path, name in map(split_layer, outputs)]
-    for path, listings in planned:
-        ending = path.suffix.lower()
-        if ending == RESULT_ENDING:
-            result.save(path, overwrite=overwrite)
-        elif ending == ".html":
-            write_report([result], path, Cover(), overwrite=overwrite)
-        elif ending in TABLE_ENDINGS:
-            tables = [_table(each, caveat) for each in (*listings, _about(result))]
-            write_tables(path, tables, overwrite=overwrite)
-        else:
-            _write_layers(result, listings, path, caveat, overwrite)
+    planned = {path: _listings_for(result, path, name) for path, name in map(split_layer, outputs)}
+    with staged_together(list(planned), overwrite=overwrite) as drafts:
+        for draft, listings in zip(drafts, planned.values(), strict=True):
+            ending = draft.suffix.lower()
+            if ending == RESULT_ENDING:
+                result.save(draft, overwrite=False)
+            elif ending == ".html":
+                write_report([result], draft, Cover(), overwrite=False)
+            elif ending in TABLE_ENDINGS:
+                tables = [_table(each, caveat) for each in (*listings, _about(result))]
+                write_tables(draft, tables, overwrite=False)
+            else:
+                _write_layers(result, listings, draft, caveat)
 
 
 def write_report(results: Sequence[Result], path: Path, cover: Cover, *, overwrite: bool) -> None:
@@ -89,9 +93,9 @@ def _about(result: Result) -> Listing:
     return Listing("about", "About", dict(zip(("item", "text"), map(texts, zip(*rows, strict=True)), strict=True)), {})
 
 
-def _write_layers(result: Result, listings: list[Listing], path: Path, caveat: str, overwrite: bool) -> None:
-    grid, whole = result.thumbnail.grid, path.suffix.lower() == ".gpkg"
-    with staged(path, overwrite=overwrite) as draft, scratch_beside(path) as scratch:
+def _write_layers(result: Result, listings: list[Listing], draft: Path, caveat: str) -> None:
+    grid, whole = result.thumbnail.grid, draft.suffix.lower() == ".gpkg"
+    with scratch_beside(draft) as scratch:
         package, styles = draft if whole else scratch / "layer.gpkg", {}
         for each in sorted([*listings, *[_about(result)] * whole], key=lambda each: each.shapes is None):
             write_layer(package, each.name, each.shapes, _with_caveat(each, caveat), grid.crs)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 
 import cv2
 import numpy as np
@@ -13,6 +13,7 @@ from ..box import Box
 from ..imagery.files import RasterFile
 from ..maps.legend import MOST_CLASSES, NO_DATA, Legend
 from ..maps.writer import write_class_map
+from ..outputs import scratch_beside
 from ..progress import Progress
 from ..vectors.ground import Shapes
 from ..vectors.options import PolygonOptions
@@ -44,6 +45,9 @@ class Scene:
         with self._file.handle() as dataset:
             return look_up(dataset.read(1, window=box.ranges, out_shape=shape or box.shape), self._table)
 
+    def written(self, box: Box) -> Box:
+        return box
+
     def read_confidence(self, box: Box) -> None:
         return None
 
@@ -68,8 +72,9 @@ class Scene:
 
 @contextmanager
 def scene_of(survey: Survey, strips: Iterable[tuple[Box, Plane]]) -> Iterator[Scene]:
-    with TemporaryDirectory(prefix="overflight-", ignore_cleanup_errors=True) as folder:
-        path = Path(folder) / "scene.tif"
+    with scratch_beside(Path(gettempdir(), "scene.tif")) as folder:
+        folder.chmod(0o700)
+        path = folder / "scene.tif"
         with write_class_map(
             path, survey.grid, _ANY_CODE, {}, overwrite=True, confidence=False, overviews=False
         ) as writer:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..box import Box
 from ..cache import cache_folder, keep_newest
-from ..outputs import staged
+from ..outputs import CannotWrite, staged
 from ..progress import Progress
 from .grid import Grid
 from .raster import Imagery
@@ -43,7 +44,8 @@ class Pictures:
         """``on_part`` gets the image pixels that have just become visible."""
         assert self._copy is not None
         imagery, factor, status = self.imagery, self._factor, self.imagery.path.stat()
-        identity = repr((imagery.path.resolve(), status.st_size, status.st_mtime_ns, imagery.roles.shown, factor))
+        look = (imagery.roles.shown, imagery.grid.turns, factor)
+        identity = repr((imagery.path.resolve(), status.st_size, status.st_mtime_ns, *look))
         path = cache_folder("overviews") / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.npy"
         if path.exists():
             self._copy = np.load(path)
@@ -56,7 +58,8 @@ class Pictures:
             on_part(box.scaled(factor, factor))
             progress(done / len(boxes))
         keep_newest(path.parent, "*.npy", _MOST_COPIES - 1)
-        with staged(path, overwrite=True) as draft:
+        # The copy in memory is whole, so a full cache only means building it again next time.
+        with suppress(CannotWrite), staged(path, overwrite=True) as draft:
             np.save(draft, self._copy)
 
     def picture(self, box: Box, factor: int) -> NDArray[np.uint8]:

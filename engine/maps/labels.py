@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import rasterio
 
 from ..errors import OverflightError
 from ..imagery.raster import images_in
@@ -19,6 +18,7 @@ from .project import Project
 from .shapes import pixels_as_shape
 from .sheet import CorrectedMap, Sheet
 from .truth import TruthSource, open_truth
+from .writer import write_tiff
 
 _BLOCK = 1024
 # Photos stay whole, so that a model sees them at the scale that it will later work at.
@@ -117,8 +117,8 @@ def _export_image(sheet: Sheet, folder: Path, stem: str, progress: Progress) -> 
             profile = {"width": part.width, "height": part.height, "crs": part.crs, "transform": part.transform}
             for kind, bands in (("images", pixels.values.transpose(2, 0, 1)), ("masks", mask[None])):
                 (folder / kind).mkdir(parents=True, exist_ok=True)
-                with rasterio.open(
-                    folder / kind / name, "w", "GTiff", count=len(bands), dtype="uint8", compress="deflate", **profile
+                with write_tiff(
+                    folder / kind / name, count=len(bands), dtype="uint8", compress="deflate", **profile
                 ) as file:
                     file.write(bands)
             count += 1

@@ -1,6 +1,6 @@
 """One image of a project with its map and corrections, and the corrected map that they make together."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import lru_cache
 
 import cv2
@@ -59,6 +59,14 @@ class Sheet:
         predicted, painted = self.predicted(box, step), self.painted(box, step)
         return predicted if painted is None else np.where(painted == NO_DATA, predicted, painted)
 
+    def covered(self, box: Box) -> Box:
+        """A box of image pixels, less the columns on both sides that have neither a map nor a correction."""
+        blocks = [each.scaled(self.factor, self.factor) for each in self.prediction.boxes] if self.prediction else []
+        shapes = [Box.around(*each.shape.bounds).grown(1) for each in self.painting.near(astuple(box))]
+        parts = [part for each in (*blocks, *shapes) if not (part := each & box).empty]
+        left, right = min((part.left for part in parts), default=0), max((part.right for part in parts), default=0)
+        return box & Box(left, box.top, right, box.bottom)
+
     def _sample(self, box: Box, step: float, plane: Plane) -> NDArray[np.uint8]:
         if self.prediction is None:
             return np.full(box.shape, NO_DATA, np.uint8)
@@ -93,6 +101,10 @@ class CorrectedMap:
 
     def read(self, box: Box) -> NDArray[np.uint8]:
         return self._planes(box)[0].copy()
+
+    def written(self, box: Box) -> Box:
+        covered = self._sheet.covered(self._in_image(box).scaled(self._step, self._step))
+        return covered.scaled(1 / self._step, 1 / self._step).moved(-self._extent.left, -self._extent.top) & box
 
     def read_edited(self, box: Box) -> NDArray[np.bool_] | None:
         return self._planes(box)[1]

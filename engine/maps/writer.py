@@ -1,26 +1,32 @@
 """Writes a class map and its confidence layer, block by block."""
 
+import ctypes
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
+from rasterio._err import CPLE_BaseError
 from rasterio.enums import Resampling
 from rasterio.errors import RasterioError
 from rasterio.io import DatasetWriter
 
 from ..box import Box
-from ..errors import OverflightError
 from ..imagery.grid import Grid
-from ..outputs import confidence_path, edited_path, staged
+from ..outputs import confidence_path, confirm_written, edited_path, staged
 from .legend import NO_DATA, Legend
 
 _TILE = 256
+
+# When a write fails, libtiff prints a line of its own for every block, past GDAL and ahead of our one sentence.
+with suppress(AttributeError, OSError):
+    ctypes.CDLL(rasterio._base.__file__).TIFFSetErrorHandler(None)
 
 
 @dataclass(frozen=True)
@@ -81,22 +87,31 @@ def write_class_map(
         for file in drafts:
             if overviews:
                 _add_overviews(file)
-            _check_whole(file, path)
         _write_side_file(draft, names, {value: each.rgb for value, each in by_value.items()})
 
 
+@contextmanager
+def write_tiff(draft: Path, mode: str = "w", **profile: Any) -> Iterator[DatasetWriter]:
+    """However GDAL fails, even without a word as it closes the file, this raises an ``OSError`` for ``staged``."""
+    try:
+        with rasterio.open(draft.absolute(), mode, driver="GTiff", **profile) as dataset:
+            yield dataset
+    except (RasterioError, CPLE_BaseError) as error:
+        confirm_written(draft)
+        raise OSError(None, None, str(draft)) from error
+    confirm_written(draft)
+
+
 def _add_overviews(path: Path) -> None:
-    with rasterio.Env(ZLEVEL_OVERVIEW=1), rasterio.open(path, "r+") as dataset:
+    with rasterio.Env(ZLEVEL_OVERVIEW=1), write_tiff(path, "r+") as dataset:
         # Starting at 4 takes a quarter of the time, and viewers read half scale quickly enough from the full one.
         factors = [4**level for level in range(1, 10) if max(dataset.shape) / 4 ** (level - 1) > 2 * _TILE]
         dataset.build_overviews(factors or [2], Resampling.nearest)
 
 
-def _create(path: Path, grid: Grid) -> DatasetWriter:
-    return rasterio.open(
-        path.absolute(),
-        "w",
-        driver="GTiff",
+def _create(path: Path, grid: Grid) -> AbstractContextManager[DatasetWriter]:
+    return write_tiff(
+        path,
         width=grid.width,
         height=grid.height,
         count=1,
@@ -112,19 +127,6 @@ def _create(path: Path, grid: Grid) -> DatasetWriter:
         sparse_ok=True,
         bigtiff="if_safer",
     )
-
-
-def _check_whole(draft: Path, path: Path) -> None:
-    """GDAL flushes as it closes, and rasterio raises nothing if that fails. A disk that was full then still is."""
-    try:
-        with draft.open("r+b") as file:
-            size = file.seek(0, 2)
-            file.write(bytes(_TILE * _TILE))
-            file.flush()
-            file.truncate(size)
-        rasterio.open(draft).close()
-    except RasterioError as error:
-        raise OverflightError(f"Could not write {path}; the disk may be full.") from error
 
 
 def _write_side_file(path: Path, names: list[str], colours: Mapping[int, tuple[int, int, int]]) -> None:

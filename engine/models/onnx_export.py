@@ -24,7 +24,7 @@ def export_onnx(model: Model, output: Path, *, overwrite: bool = False) -> None:
         raise OverflightError(f"{model.path.name} is an ONNX file already.")
     if output.suffix.lower() != ".onnx":
         raise OverflightError(f"A model exports as ONNX, so {output.name} has to end in .onnx.")
-    check_output(output, overwrite=overwrite)
+    check_output(output, overwrite=overwrite, inputs=[model.path])
     card, side = model.card, min(model.card.tile_px, _MOST_TILE_PX)
     inner = Graph.of(model.derive("float"))
     graph = Graph([], inner.arrays)

@@ -3,15 +3,14 @@
 from pathlib import Path
 
 import numpy as np
-import rasterio
 from numpy.typing import NDArray
 from rasterio import Affine
 from rasterio.crs import CRS
 
 from ..imagery.grid import Grid
 from ..maps.legend import Legend
-from ..maps.writer import write_class_map
-from ..outputs import staged
+from ..maps.writer import write_class_map, write_tiff
+from ..outputs import staged_together
 from .canvas import CLASSES, PIXEL_M, Canvas
 from .objects import draw_car, draw_house, draw_tree
 
@@ -31,9 +30,9 @@ def write_sample(folder: Path, *, overwrite: bool = False) -> tuple[Path, Path]:
     image, truth = folder / IMAGE_NAME, folder / TRUTH_NAME
     profile = {"width": _GRID.width, "height": _GRID.height, "crs": _GRID.crs, "transform": _GRID.transform}
     with (
-        staged(image, overwrite=overwrite) as draft,
-        write_class_map(truth, _GRID, Legend.of_names(CLASSES), {}, overwrite=overwrite, confidence=False) as writer,
-        rasterio.open(draft, "w", "GTiff", count=3, dtype="uint8", tiled=True, compress="deflate", **profile) as file,
+        staged_together([image, truth], overwrite=overwrite) as (picture, labels),
+        write_class_map(labels, _GRID, Legend.of_names(CLASSES), {}, overwrite=False, confidence=False) as writer,
+        write_tiff(picture, count=3, dtype="uint8", tiled=True, compress="deflate", **profile) as file,
     ):
         file.write(pixels.transpose(2, 0, 1))
         file.update_tags(TIFFTAG_IMAGEDESCRIPTION="A synthetic village drawn by Overflight")

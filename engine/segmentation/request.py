@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from ..errors import Cancelled, OverflightError
+from ..errors import Cancelled, OverflightError, sentence
 from ..export import OUTPUT_ENDINGS, check_outputs
 from ..imagery.raster import Imagery, images_in
 from ..imagery.remote import RemoteImagery, url_of
 from ..models.model import Model
-from ..outputs import scratch_beside
+from ..outputs import CannotWrite, scratch_beside
 from ..parallel import map_ahead, thread_pool
 from ..progress import Progress
 from ..runtimes.choice import Device, open_runtime
@@ -64,7 +64,7 @@ class Request:
         return jobs
 
     def run(self, model: Model, progress: Progress, note: Callable[[str], object]) -> Iterator[Outcome]:
-        """Among several maps, one that fails does not stop the others."""
+        """Among several maps, a bad image does not stop the others. A full disk does."""
         jobs = self.jobs
         if len(jobs) == 1:
             # Bad input is refused before a runtime is started.
@@ -82,8 +82,10 @@ class Request:
             try:
                 with self._planned(model, *job, note) as planned:
                     return self._segment(planned, runner, job[1], go_on)
-            except OverflightError as error:
-                return Outcome(job[1], error=error)
+            except CannotWrite:
+                raise
+            except (OverflightError, OSError) as error:
+                return Outcome(job[1], error=OverflightError(sentence(error)))
 
         # A small image keeps only one stream busy, so several run at once.
         with self._runner(model, note) as runner, thread_pool(runner.streams + 1) as pool:

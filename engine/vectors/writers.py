@@ -1,5 +1,7 @@
 """Polygon files. Features stream into a GeoPackage, and from there into the other formats."""
 
+import errno
+import glob
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,6 +19,7 @@ from rasterio.crs import CRS
 from ..errors import OverflightError
 from ..imagery.grid import Grid
 from ..maps.legend import Legend
+from ..outputs import confirm_written
 from .options import PolygonOptions
 from .polygons import Features
 from .qgis_style import categorised_style
@@ -78,7 +81,7 @@ def write_layer(
         kinds = {shapes[at].geom_type for at in np.unique(shapely.get_type_id(shapes), return_index=True)[1]}
         kind = max(kinds, key=len) if len({each.removeprefix("Multi") for each in kinds}) == 1 else "Unknown"
     columns, gaps = zip(*map(_typed, fields.values()), strict=True)
-    with _writing(path):
+    with writing_features(path, layer if kind else None):
         pyogrio.raw.write(
             path,
             None if shapes is None else shapely.to_wkb(shapes),
@@ -122,7 +125,10 @@ def convert(geopackage: Path, path: Path, grid: Grid) -> None:
     driver = DRIVERS[path.suffix.lower()]
     # Nine decimals of a degree are a tenth of a millimetre.
     options = {"RFC7946": "YES", "COORDINATE_PRECISION": "9"} if driver == "GeoJSON" and grid.on_earth else {}
-    with _writing(path), pyogrio.raw.open_arrow(geopackage, layer=0, batch_size=8192) as (meta, stream):
+    with (
+        writing_features(path, _layer_name(path)),
+        pyogrio.raw.open_arrow(geopackage, layer=0, batch_size=8192) as (meta, stream),
+    ):
         pyogrio.raw.write_arrow(
             stream,
             path,
@@ -163,9 +169,36 @@ def _layer_name(path: Path) -> str:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing_features(draft: Path, layer: str | None) -> Iterator[None]:
+    """However GDAL fails, even without a word as it closes the file, this raises an ``OSError`` for ``staged``.
+
+    ``layer`` is the one that gets shapes.
+    """
+    ending = draft.suffix.lower()
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
+            if ending == ".shp":
+                # GDAL writes the ending in small letters, whatever it was given.
+                draft.with_suffix(ending).rename(draft)
+            confirm_written(*draft.parent.glob(f"{glob.escape(draft.stem)}.*"))
+            # These two formats free some room as they fail, so what they write last is looked for.
+            if ending == ".gpkg" and layer and not _is_indexed(draft, layer):
+                raise DataLayerError("its spatial index is missing")
+            if ending == ".fgb" and not _has_last_feature(draft):
+                raise DataLayerError("its end is missing")
     except (DataLayerError, DataSourceError) as error:
-        raise OverflightError(f"Could not write {path.name}; the disk may be full ({error}).") from error
+        cause = str(error).rpartition("failed: ")[2]
+        number = errno.ENOSPC if re.search("disk is full|No space left", cause) else None
+        # SQLite's complaints about what an earlier failure left undone would only mislead.
+        detail = "" if re.search("no such table|commit|I/O", cause) else f" ({cause:.120})"
+        raise OSError(number, f"the disk may be full{detail}", str(draft)) from error
+
+
+def _is_indexed(geopackage: Path, layer: str) -> bool:
+    return bool(pyogrio.read_info(geopackage, layer=layer)["capabilities"]["fast_spatial_filter"])
+
+
+def _has_last_feature(path: Path) -> bool:
+    count = pyogrio.read_info(path, force_feature_count=True)["features"]
+    return not count or len(pyogrio.read_bounds(path, skip_features=count - 1)[0]) == 1

@@ -1,6 +1,6 @@
 """The whole job: footage in; an overlay video, class shares, masks or a map out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +9,11 @@ import numpy as np
 
 from ..analysis.scores import Scores
 from ..errors import OverflightError
-from ..export import POLYGON_ENDINGS, RASTER_ENDINGS, check_options, export_map, is_raster
+from ..export import POLYGON_ENDINGS, RASTER_ENDINGS, check_options, make_and_export
 from ..imagery.grid import Grid
 from ..maps.writer import write_class_map
 from ..models.model import Model
-from ..outputs import check_output, scratch_beside, staged
+from ..outputs import check_named_outputs, staged_together
 from ..progress import Progress, stage, unreported
 from ..runtimes.runtime import Runtime
 from ..tables import Cell, is_table, write_table
@@ -64,11 +64,13 @@ class VideoJob:
         self._footage, self._model, self._options, self._overwrite = footage, model, options, overwrite
         self._indices = self._choose_frames()
         self._folders = [path for path in outputs if path.is_dir() or not path.suffix]
-        files = [path for path in outputs if path not in self._folders]
+        if len({path.resolve() for path in self._folders}) < len(self._folders):
+            raise OverflightError("The same folder is named twice.")
+        self._outputs, files = outputs, [path for path in outputs if path not in self._folders]
         self._videos = [path for path in files if path.suffix.lower() == ".mp4"]
         self._tables = [path for path in files if is_table(path)]
         self.maps = [path for path in files if path.suffix.lower() in RASTER_ENDINGS + POLYGON_ENDINGS]
-        self._check_outputs(outputs, files)
+        self._check_outputs(files)
         self._truth = FrameTruth(options.truth, footage, self._indices) if options.truth else None
         self._notes: list[str] = []
         self._flight = self._find_flight()
@@ -84,11 +86,13 @@ class VideoJob:
         network = FrameNetwork(self._model, runtime, self._flight.ground_m if self._flight else None)
         per_frame = bool(self._folders or self._videos or self._tables or self._truth)
         share = (0.7 if self.maps else 1) * per_frame
-        with ExitStack() as stack:
+        with staged_together(self._outputs, overwrite=self._overwrite, folders=self._folders) as found:
+            drafts = dict(zip(self._outputs, found, strict=True))
             if per_frame:
-                self._each_frame(network, amend, stack, stage(progress, 0, share))
+                self._each_frame(network, amend, drafts, stage(progress, 0, share))
             scores = self._truth.scores() if self._truth else None
-            polygons = self._map(network, stage(progress, share, 1)) if self.maps else None
+            maps = [drafts[path] for path in self.maps]
+            polygons = self._map(network, maps, stage(progress, share, 1)) if maps else None
         used = self._fusion.cameras if self._fusion and not per_frame else self._indices
         frames = len(used) - sum(index in used for index in self._footage.unreadable)
         return VideoResult(frames, self._footage.notes + self._notes, polygons, scores)
@@ -103,18 +107,16 @@ class VideoJob:
             raise OverflightError(f"The frames of {footage.name} are numbered from 0 to {len(footage) - 1}.")
         return range(options.frame, options.frame + 1)
 
-    def _check_outputs(self, outputs: Sequence[Path], files: list[Path]) -> None:
-        if not (outputs or self._options.truth):
-            raise OverflightError("Name at least one file to write.")
-        if len({path.resolve() for path in outputs}) < len(outputs):
-            raise OverflightError("The same output is named twice.")
-        for path in files:
-            if path not in (*self._videos, *self._tables, *self.maps):
-                raise OverflightError(
-                    f"The ending of {path.name} picks no format; use .mp4 for an overlay video, .csv for class shares, "
-                    f"a folder for masks, .tif for a map, or {', '.join(POLYGON_ENDINGS)} for polygons."
-                )
-            check_output(path, overwrite=self._overwrite, inputs=self._footage.files)
+    def _check_outputs(self, files: list[Path]) -> None:
+        if files or not (self._folders or self._options.truth):
+            check_named_outputs(
+                files,
+                fits=[*self._videos, *self._tables, *self.maps].__contains__,
+                formats=".mp4 for an overlay video, .csv for class shares, a folder for masks, .tif for a map, "
+                f"or {', '.join(POLYGON_ENDINGS)} for polygons",
+                overwrite=self._overwrite,
+                inputs=[*self._footage.files, *filter(None, [self._options.telemetry]), self._model.path],
+            )
         for folder in self._folders:
             if self._options.truth and folder.resolve() == self._options.truth.resolve():
                 raise OverflightError(f"Writing masks to {folder} would replace the truth; choose another folder.")
@@ -141,17 +143,17 @@ class VideoJob:
         return None
 
     def _each_frame(
-        self, network: FrameNetwork, amend: Amendments | None, stack: ExitStack, progress: Progress
+        self, network: FrameNetwork, amend: Amendments | None, drafts: Mapping[Path, Path], progress: Progress
     ) -> None:
-        """The outputs appear when ``stack`` closes."""
         footage, indices = self._footage, self._indices
         legend = amend.classes.legend if amend else self._model.card.legend
-        writers = [stack.enter_context(mask_writer(folder, footage, legend)) for folder in self._folders]
-        for path in self._videos:
-            draft = stack.enter_context(staged(path, overwrite=self._overwrite))
-            writers.append(stack.enter_context(overlay_writer(draft, footage, indices, legend)))
         shares = np.full((len(indices), len(legend)), np.nan, np.float32)
-        with closing((steady_masks if self._options.steady else separate_masks)(footage, indices, network)) as masks:
+        with ExitStack() as stack:
+            writers = [mask_writer(drafts[folder], footage, legend) for folder in self._folders]
+            for path in self._videos:
+                writers.append(stack.enter_context(overlay_writer(drafts[path], footage, indices, legend)))
+            make_masks = steady_masks if self._options.steady else separate_masks
+            masks = stack.enter_context(closing(make_masks(footage, indices, network)))
             for mask in map(amend, masks) if amend else masks:
                 for write in writers:
                     write(mask)
@@ -160,8 +162,8 @@ class VideoJob:
                 done = mask.frame.index - indices.start
                 shares[done] = mask.shares(len(legend))
                 progress((done + 1) / len(indices))
-        if np.isnan(shares).all():
-            raise OverflightError(f"None of those frames of {footage.name} can be read.")
+            if np.isnan(shares).all():
+                raise OverflightError(f"None of those frames of {footage.name} can be read.")
 
         def rows() -> Iterator[list[Cell]]:
             for index, row in zip(indices, shares, strict=True):
@@ -171,26 +173,19 @@ class VideoJob:
 
         columns = ["frame", "time_s", *["file"] * (len(footage.files) > 1), *legend.names]
         for path in self._tables:
-            draft = stack.enter_context(staged(path, overwrite=self._overwrite))
-            write_table(draft, columns, rows(), overwrite=False, title="Class shares")
+            write_table(drafts[path], columns, rows(), overwrite=False, title="Class shares")
 
-    def _map(self, network: FrameNetwork, progress: Progress) -> int | None:
-        kept = next(filter(is_raster, self.maps), None)
-        rest = [path for path in self.maps if path != kept]
-        share = 0.85 if rest else 1
-        with scratch_beside(self.maps[0]) as scratch:
-            class_map = kept or scratch / "map.tif"
+    def _map(self, network: FrameNetwork, drafts: list[Path], progress: Progress) -> int | None:
+        def make(path: Path, _: bool, progress: Progress) -> None:
             if self._fusion:
-                self._fusion.write(network, class_map, overwrite=self._overwrite, progress=stage(progress, 0, share))
+                self._fusion.write(network, path, overwrite=False, progress=progress)
             else:
-                self._write_in_pixels(network, class_map)
-            if not rest:
-                return None
-            polygons, rest_of_it = self._options.polygons, stage(progress, share, 1)
-            return export_map(class_map, rest, polygons, overwrite=self._overwrite, progress=rest_of_it)
+                self._write_in_pixels(network, path)
+
+        return make_and_export(make, drafts, self._options.polygons, share=0.85, overwrite=False, progress=progress)
 
     def _write_in_pixels(self, network: FrameNetwork, path: Path) -> None:
         mask, card = network.mask(self._footage.frame(self._indices[0])), self._model.card
         grid, whole = Grid(*mask.frame.size), mask.resized(mask.frame.size)
-        with write_class_map(path, grid, card.legend, network.tags, overwrite=self._overwrite) as writer:
+        with write_class_map(path, grid, card.legend, network.tags, overwrite=False) as writer:
             writer.write(grid.box, whole.classes, whole.confidence_percent)

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ..analysis.provenance import card_tag
 from ..box import Box
 from ..errors import OverflightError
 from ..models.model import Model
@@ -51,7 +52,7 @@ class FrameNetwork:
         if model.bands != 3:
             raise OverflightError(f"{model.card.name} needs {model.bands} bands, and frames have red, green and blue.")
         self.model, self.runtime, self._ground_m = model, runtime, ground_m
-        self.tags = {"MODEL": model.card.label, "RUNTIME": runtime.name}
+        self.tags = {"MODEL": model.card.label, "RUNTIME": runtime.name, **card_tag(model.card)}
 
     def step(self, size: Size, index: int, from_camera: bool) -> float:
         """A frame's pixels in one that the network sees."""

@@ -1,17 +1,18 @@
 """A fused map as an image of the project: a mosaic of the frames, with the voted classes as its map."""
 
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from itertools import count
 from pathlib import Path
 
-import rasterio
 from msgspec import structs
+from rasterio.io import DatasetWriter
 
 from ..imagery.grid import Grid
 from ..maps.corrections import Classes
 from ..maps.legend import name_key
 from ..maps.manifest import ImageEntry
 from ..maps.prediction import MapHeader, Prediction
+from ..maps.writer import write_tiff
 from ..models.card import Card, CardClass
 from ..outputs import scratch_beside, staged
 from ..progress import Progress, stage
@@ -55,8 +56,8 @@ def _with_classes(card: Card, classes: Classes) -> Card:
     return structs.replace(card, classes=listed)
 
 
-def _create_mosaic(path: Path, grid: Grid) -> rasterio.io.DatasetWriter:
+def _create_mosaic(path: Path, grid: Grid) -> AbstractContextManager[DatasetWriter]:
     placed = {"width": grid.width, "height": grid.height, "crs": grid.crs, "transform": grid.transform}
     layout = {"tiled": True, "blockxsize": TILE, "blockysize": TILE, "sparse_ok": True, "bigtiff": "if_safer"}
     packing = {"compress": "deflate", "zlevel": 1, "predictor": 2, "photometric": "rgb", "alpha": "yes"}
-    return rasterio.open(path, "w", "GTiff", count=4, dtype="uint8", **placed, **layout, **packing)
+    return write_tiff(path, "w", count=4, dtype="uint8", **placed, **layout, **packing)

@@ -1,7 +1,6 @@
 """A flight's track as points."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +8,11 @@ import pyogrio
 import shapely
 
 from ..errors import OverflightError
-from ..export import POLYGON_ENDINGS
-from ..outputs import check_output, staged
+from ..export import POLYGON_ENDINGS, is_polygons
+from ..outputs import check_named_outputs, staged_together
 from ..progress import Progress, unreported
 from ..tables import is_table, write_table
-from ..vectors.writers import DRIVERS
+from ..vectors.writers import DRIVERS, writing_features
 from .opening import find_telemetry, open_footage
 from .srt import read_srt
 from .telemetry import Telemetry
@@ -39,27 +38,26 @@ def export_track(
 
 def write_track(telemetry: Telemetry, files: Sequence[Path], outputs: Sequence[Path], *, overwrite: bool) -> None:
     """``files`` are those of the footage."""
-    if not outputs:
-        raise OverflightError("Name at least one file to write.")
-    for path in outputs:
-        if not is_table(path) and path.suffix.lower() not in POLYGON_ENDINGS:
-            raise OverflightError(
-                f"The ending of {path.name} picks no format; use {', '.join(POLYGON_ENDINGS)}, .csv or .xlsx."
-            )
-        check_output(path, overwrite=overwrite, inputs=files)
+    check_named_outputs(
+        outputs,
+        fits=lambda path: is_table(path) or is_polygons(path),
+        formats=f"{', '.join(POLYGON_ENDINGS)}, .csv or .xlsx",
+        overwrite=overwrite,
+        inputs=files,
+    )
     fields = {name: telemetry.column(name) for name in _MEASURES}
     fields["recorded"] = np.array([fix.recorded or None for fix in telemetry.fixes], object)
     if telemetry.of_photos:
         del fields["time_s"]
         fields = {"photo": np.array([files[fix.frame or 0].name for fix in telemetry.fixes], object), **fields}
     points = shapely.to_wkb(shapely.points(fields["longitude"], fields["latitude"]))
-    with ExitStack() as stack:
-        for draft in [stack.enter_context(staged(path, overwrite=overwrite)) for path in outputs]:
+    with staged_together(outputs, overwrite=overwrite) as drafts:
+        for draft in drafts:
             if is_table(draft):
                 write_table(draft, list(fields), zip(*fields.values(), strict=True), overwrite=False, title="Track")
                 continue
             driver = DRIVERS[draft.suffix.lower()]
-            try:
+            with writing_features(draft, "track"):
                 pyogrio.raw.write(
                     draft,
                     points,
@@ -74,5 +72,3 @@ def write_track(telemetry: Telemetry, files: Sequence[Path], outputs: Sequence[P
                     # FlatGeobuf's index would take the points out of time order.
                     layer_options={"SPATIAL_INDEX": "NO"} if driver == "FlatGeobuf" else {},
                 )
-            except (pyogrio.errors.DataLayerError, pyogrio.errors.DataSourceError) as error:
-                raise OverflightError(f"Could not write {draft.name}; the disk may be full ({error}).") from error

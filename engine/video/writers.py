@@ -18,7 +18,7 @@ from PIL.PngImagePlugin import PngInfo
 from ..errors import OverflightError
 from ..maps.legend import Legend
 from ..maps.legend_file import write_legend
-from ..outputs import check_output, scratch_beside, staged
+from ..outputs import check_output, staged
 from .footage import Footage, Size, shrunk
 from .network import Mask
 
@@ -73,7 +73,7 @@ def overlay_writer(path: Path, footage: Footage, indices: range, legend: Legend)
                 yield write
                 mux(stream.encode(None))
         except av.FFmpegError as error:
-            raise OverflightError(f"Could not write {path.name}: {error.strerror}.") from error
+            raise OSError(error.errno, error.strerror, str(draft)) from error
 
 
 def _overlaid(mask: Mask, colours: NDArray[np.uint8], size: Size) -> NDArray[np.uint8]:
@@ -104,23 +104,15 @@ def check_mask_folder(folder: Path, footage: Footage, indices: Sequence[int], *,
             check_output(folder / name, overwrite=overwrite, inputs=footage.files[:1])
 
 
-@contextmanager
-def mask_writer(folder: Path, footage: Footage, legend: Legend) -> Iterator[Write]:
-    """A PNG of class numbers for each frame, with the classes' colours and names. Other files there are left alone."""
+def mask_writer(folder: Path, footage: Footage, legend: Legend) -> Write:
+    """A PNG of class numbers for each frame, with the classes' colours and names, into the draft of a folder."""
     palette, names = legend.palette()[:, :3].tobytes(), PngInfo()
     names.add_text("CLASS_NAMES", json.dumps(legend.names))
 
     def write(mask: Mask) -> None:
         image = Image.fromarray(mask.classes_at(mask.frame.size))
         image.putpalette(palette)
-        image.save(draft / f"{footage.stem_of(mask.frame.index)}.png", compress_level=1, pnginfo=names)
+        image.save(folder / f"{footage.stem_of(mask.frame.index)}.png", compress_level=1, pnginfo=names)
 
-    with scratch_beside(folder / _LEGEND if folder.is_dir() else folder) as scratch:
-        draft = scratch / "masks"
-        write_legend(legend, draft / _LEGEND, overwrite=False)
-        yield write
-        if not folder.exists():
-            draft.rename(folder)
-            return
-        for file in list(draft.iterdir()):
-            file.replace(folder / file.name)
+    write_legend(legend, folder / _LEGEND, overwrite=False)
+    return write

@@ -38,7 +38,7 @@ class Learning:
         self, output: Path, *, overwrite: bool, report: Callable[[News], None], note: Callable[[str], object]
     ) -> Card:
         parent = self.parent and learnable(self.parent)
-        inputs = [self.imagery, *([parent.path] if parent else [])]
+        inputs = [self.imagery, *(each.path for each in (parent, self.labels) if each), *filter(None, [self.aoi])]
         check_model_output(output, overwrite=overwrite, inputs=inputs)
         if self.minutes is not None and not 0 < self.minutes <= MOST_MINUTES:
             raise OverflightError(f"The time to train must be above zero and at most {MOST_MINUTES} minutes.")

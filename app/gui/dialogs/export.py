@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 
 from ....engine.box import Box
 from ....engine.errors import OverflightError
-from ....engine.export import POLYGON_ENDINGS, RASTER_ENDINGS, SheetExport
+from ....engine.export import POLYGON_ENDINGS, RASTER_ENDINGS, SheetExport, project_inputs
 from ....engine.maps.sheet import Sheet
 from ....engine.outputs import OutputExists, check_output
 from ....engine.units import counted
@@ -108,9 +108,10 @@ class ExportDialog(FormDialog):
 
     def accept(self) -> None:
         self._follow_format()
+        self._workspace.save()
         output = files.last_folder() / Path(self.path.value or "").expanduser()
         try:
-            check_output(output, overwrite=False)
+            check_output(output, overwrite=False, inputs=project_inputs(self._workspace.project.folder))
         except OutputExists as exists:
             ask(self, f"{exists.path.name} exists already. Replace it?", "Replace", partial(self._start, output))
         except OverflightError as error:
@@ -119,9 +120,7 @@ class ExportDialog(FormDialog):
             self._start(output)
 
     def _start(self, output: Path) -> None:
-        workspace = self._workspace
-        workspace.save()
-        export = self._export()
+        workspace, export = self._workspace, self._export()
         job = workspace.jobs.start(
             "Exporting",
             lambda job: in_child_process(export.write, (output,), job.progress),

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QMessageBox, QVBoxLayout, QWidget
 
-from ....engine.errors import OverflightError
+from ....engine.errors import OverflightError, sentence
 from ..home import log_path
 
 _log = logging.getLogger("overflight")
@@ -22,7 +22,7 @@ _CONTROLS = {
 
 def for_the_window(error: BaseException) -> str:
     """The engine's sentence, naming controls where it named the command line's options."""
-    return re.sub(r"--[a-z]+", lambda option: _CONTROLS.get(option[0], option[0]), str(error))
+    return re.sub(r"--[a-z]+", lambda option: _CONTROLS.get(option[0], option[0]), sentence(error))
 
 
 def show_error(parent: QWidget, error: BaseException) -> None:

@@ -1,12 +1,14 @@
 """Opening images and projects, naming a project, and finding imagery that has moved."""
 
 import shutil
+from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from ....engine.errors import OverflightError
+from ....engine.errors import OverflightError, sentence
 from ....engine.imagery.raster import Imagery, images_in
 from ....engine.maps.manifest import TruthEntry, read_manifest
 from ....engine.maps.project import ENDING, MANIFEST, Project, project_folder
@@ -14,6 +16,7 @@ from ....engine.sample.village import IMAGE_NAME, TRUTH_NAME, write_sample
 from ....engine.video.footage import is_video
 from ....engine.video.frame_imagery import FrameImagery
 from ..dialogs import files
+from ..dialogs.messages import ask
 from ..home import home, remember_project, unnamed_projects
 from ..workspace import Workspace
 
@@ -32,7 +35,7 @@ class Opening:
     def open(self, paths: list[Path], truth: Path | None = None) -> None:
         """A project, or images and folders of them. Images that were worked on before come back with that work."""
         if paths:
-            self._workspace.attempt(lambda: self._open(paths, truth))
+            self._leave("opening something else", "Open anyway", lambda: self._open(paths, truth))
 
     def add_images(self) -> None:
         if paths := files.choose_several(self._window, "Add images to the project", files.IMAGES):
@@ -56,7 +59,7 @@ class Opening:
     def save_as(self) -> None:
         suggested = Path(self._workspace.entry.file_name).with_suffix(ENDING).name
         if path := files.choose_new(self._window, "Name the project", f"Overflight project (*{ENDING})", suggested):
-            self._workspace.attempt(lambda: self._move(path))
+            self._leave("moving the project", "Save anyway", lambda: self._move(path), saving=False)
 
     def relink(self) -> None:
         workspace, entry = self._workspace, self._workspace.entry
@@ -65,6 +68,21 @@ class Opening:
             workspace.project_changed.emit()
             workspace.show_image(workspace.project.manifest.current)
 
+    def objects(self, doing: str, verb: str, on_yes: Callable[[], object], *, saving: bool = True) -> bool:
+        """Whether leaving the project now would lose something. If so, the user is asked whether to go on."""
+        workspace = self._workspace
+        if unfinished := [job.title for job in workspace.jobs.shown if job.writes]:
+            ask(self._window, f"{unfinished[0]} has not finished, and {doing} now stops it.", verb, on_yes)
+            return True
+        if saving and (error := workspace.try_saving()):
+            lost = f"Every stroke is saved, but {doing} now loses the project's latest settings."
+            ask(self._window, f"{sentence(error)}\n\n{lost}", verb, on_yes)
+            return True
+        return False
+
+    def close_asking(self) -> None:
+        self._leave("closing the project", "Close anyway", self.close)
+
     def close(self) -> None:
         """A project without a name and without any work in it is not kept."""
         if self._workspace.is_open:
@@ -72,6 +90,11 @@ class Opening:
             self._workspace.close()
             if project.folder.parent == unnamed_projects() and not project.holds_work:
                 shutil.rmtree(project.folder, ignore_errors=True)
+
+    def _leave(self, doing: str, verb: str, action: Callable[[], object], *, saving: bool = True) -> None:
+        attempt = partial(self._workspace.attempt, action)
+        if not self.objects(doing, verb, attempt, saving=saving):
+            attempt()
 
     def _open(self, paths: list[Path], truth: Path | None) -> None:
         if folder := project_folder(paths[0]):

@@ -126,7 +126,7 @@ class Selecting(QObject):
 
     def _stop(self) -> None:
         if self._child:
-            self._child.close(kill=True)
+            self._child.close()
         self._child, self._busy, self.looking = None, False, False
         self._rest.stop()
         self._forget_view()

@@ -1,5 +1,6 @@
 """Fine-tune and New model, in a process of their own."""
 
+from contextlib import closing
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
@@ -60,12 +61,8 @@ class Training(QObject):
                 job.progress(news.share)
                 job.post(partial(self._hear, news))
 
-            with staged(history.path(version), overwrite=False) as draft:
-                child = Child(training.write)
-                try:
-                    child.call((draft, version.name), lambda: job.progress(job.share), hear)
-                finally:
-                    child.close(kill=True)
+            with staged(history.path(version), overwrite=False) as draft, closing(Child(training.write)) as child:
+                child.call((draft, version.name), lambda: job.progress(job.share), hear)
             return version
 
         self.news, self._stop = [], stop

@@ -66,7 +66,7 @@ class Versions(QObject):
                 "Exporting the model",
                 lambda _: history.export(version, named, overwrite=named == path),
                 lambda _: workspace.notice.emit(f"Wrote {named}."),
-            )
+            ).writes = True
 
     def _open(self) -> None:
         self.history, self._to_segment = None, False
