@@ -30,6 +30,7 @@ find "$runtime/bin" -mindepth 1 ! -name python ! -name 'python3.[0-9][0-9]' -del
 # A read-only bundle could not cache bytecode, and copying one changes the dates that bytecode is usually checked by.
 "${python[@]}" -m compileall -qq -f -j 0 --invalidation-mode unchecked-hash -s "$runtime" \
   -x '/(tests?|testing|transformers/models|PySide6/scripts)/' "$(dirname "$packages")"
+OVERFLIGHT_CACHE=$work/cache "$bundle/overflight" demo "$work/demo" >/dev/null
 
 version=$("${python[@]}" -c 'from importlib.metadata import version; print(version("overflight"))')
 archive=dist/overflight-$version-linux-$(uname -m).tar.zst
