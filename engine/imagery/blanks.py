@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import sqrt
+from typing import Any
 
 import cv2
 import numpy as np
@@ -27,11 +28,13 @@ def find_blanks(
 
     A patch that runs out of the box while still small is judged in a wider view, which ``read`` supplies.
     """
-    blank = None
+    blank, grey, least_px = None, cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), _LEAST_AREA_M2 / pixel_m**2
     for value in (0, 255):
+        # Grey is far quicker to search, and most pictures end here.
+        if not _may_hold_a_patch(grey == value, least_px):
+            continue
         pure = cv2.inRange(pixels, (value,) * 3, (value,) * 3)
-        count, rim = cv2.countNonZero(pure), (pure[0], pure[-1], pure[:, 0], pure[:, -1])
-        if count < _SPECK_PX or (count < _LEAST_AREA_M2 / pixel_m**2 and not any(side.any() for side in rim)):
+        if not _may_hold_a_patch(pure, least_px):
             continue
         _, labels, stats, _ = cv2.connectedComponentsWithStats(pure, connectivity=4)
         left, top, width, height, area = stats.T
@@ -41,7 +44,7 @@ def find_blanks(
             height * ((left == 0) | (right == whole.right)), width * ((top == 0) | (bottom == whole.bottom))
         )
         least_at_edge = min(_LEAST_EDGE_AREA_M2 / pixel_m**2, _LEAST_EDGE_SHARE * whole.width * whole.height)
-        large = area >= np.where(along_edge > 0, max(least_at_edge, _SPECK_PX), _LEAST_AREA_M2 / pixel_m**2)
+        large = area >= np.where(along_edge > 0, max(least_at_edge, _SPECK_PX), least_px)
         large |= along_edge >= _LEAST_EDGE_LENGTH_M / pixel_m
         large[0] = False
 
@@ -57,3 +60,8 @@ def find_blanks(
                 patch = cv2.dilate(patch, np.ones((3, 3), np.uint8)) & nearly
             blank = patch > 0 if blank is None else blank | (patch > 0)
     return blank
+
+
+def _may_hold_a_patch(pure: NDArray[Any], least_px: float) -> bool:
+    count = np.count_nonzero(pure)
+    return bool(count >= _SPECK_PX and (count >= least_px or pure[[0, -1]].any() or pure[:, [0, -1]].any()))

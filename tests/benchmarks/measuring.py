@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from itertools import cycle
+from pathlib import Path
 from statistics import median
 
 import cv2
@@ -16,6 +17,8 @@ _WATCHER = """import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+sys.path.append(str(Path(__file__).parents[1] / "support"))
+JPEG = {"compress": "jpeg", "photometric": "ycbcr"}
 OVERFLIGHT = (sys.executable, "-m", "overflight")
 PROFILE = {"count": 3, "dtype": "uint8", "crs": "EPSG:32633", "transform": Affine(0.3, 0, 500_000, 0, -0.3, 5_000_000)}
 

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from time import perf_counter
 
+import numpy as np
 from measuring import OVERFLIGHT, run, timed, write_mosaic
 from rasterio import Affine
 
@@ -24,6 +25,14 @@ def in_this_process(image, output, precision):
     model = open_model()
     runtime = OnnxRuntime(model.graph_file("float")) if precision == "fp32" else open_runtime(model, "cpu")
     with Imagery(Path(image)) as imagery:
+        calls, run_tile = [], runtime.for_stitching
+
+        def timed_call(pixels):
+            began, logits = perf_counter(), run_tile(pixels)
+            calls.extend([(began, 1), (perf_counter(), -1)])
+            return logits
+
+        runtime.for_stitching = timed_call
         job, start = Segmentation(imagery, model), perf_counter()
         job.run(runtime, Path(output), overwrite=True)
         seconds, plan = perf_counter() - start, job.stream.plan
@@ -31,6 +40,9 @@ def in_this_process(image, output, precision):
     if precision == "alone":
         from overflight.engine.parallel import thread_pool
 
+        times, changes = np.transpose(sorted(calls))
+        busy = np.diff(times) @ np.minimum(np.cumsum(changes)[:-1], runtime.streams) / runtime.streams
+        print(f"The network's streams are busy {busy / seconds:.0%} of the time after start-up.")
         with thread_pool(runtime.streams) as pool:
             start = perf_counter()
             list(pool.map(lambda _: runtime(tile) is None, plan.indices))

@@ -13,6 +13,7 @@ if __name__ == "__main__":
     for name, before, after in (
         ("peer", [], [geodeep]),
         ("sizes", [], []),
+        ("interfaces", screen, []),
         ("window", screen, []),
         ("video", [], []),
         ("analyses", [], ["speed"]),

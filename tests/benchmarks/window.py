@@ -24,6 +24,7 @@ def started(files):
     from overflight.app.gui.application import start
 
     application, window = start(files)
+    sys.excepthook = sys.__excepthook__
     window.resize(1366, 768)
     return application, Driver(window)
 
