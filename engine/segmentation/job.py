@@ -71,7 +71,7 @@ class Segmentation:
         overviews: bool = True,
         progress: Progress = unreported,
     ) -> None:
-        check_output(output, overwrite=overwrite, inputs=[self.imagery.path])
+        check_output(output, overwrite=overwrite, inputs=self.imagery.files)
         legend, tags = self.model.card.legend, self.tags(runtime)
         progress = stage(progress, 0, 0.98)
         made = (
@@ -101,7 +101,7 @@ class Segmentation:
         progress: Progress = unreported,
     ) -> int | None:
         """Into class maps and polygon files alike. Returns the number of polygons, if any were asked for."""
-        check_outputs(outputs, overwrite=overwrite, inputs=[self.imagery.path])
+        check_outputs(outputs, overwrite=overwrite, inputs=self.imagery.files)
         check_options(options, self.model.card.legend, outputs)
 
         def make(path: Path, kept: bool, progress: Progress) -> None:
