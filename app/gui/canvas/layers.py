@@ -156,8 +156,7 @@ class LayerStack(QObject):
         assert self.pictures is not None
         workspace, result = self._workspace, self._scoring.result
         manifest, stretch = workspace.project.manifest, workspace.entry.stretch
-        palette = sheet.classes.legend.palette()
-        palette[[at for at, key in enumerate(sheet.classes.ids) if key in manifest.hidden_classes]] = 0
+        palette = renderers.shown_palette(sheet.classes, manifest.hidden_classes)
         colours = (palette.tobytes(), sheet.classes.positions)
         images, vectors = (
             [

@@ -1,6 +1,6 @@
 """How each kind of layer looks. Each function binds a snapshot, and its result runs on a worker thread."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
 
 import cv2
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ....engine.analysis.comparison import Matching
 from ....engine.box import Box
 from ....engine.imagery.overview import Pictures
+from ....engine.maps.corrections import Classes
 from ....engine.maps.legend import NO_DATA
 from ....engine.maps.sheet import Sheet
 from ....engine.vectors.burn import bounds_around
@@ -45,7 +46,7 @@ def prediction(sheet: Sheet, palette: Plane, *, outlines: bool, under_correction
         painted = sheet.painted(wider, step) if under_corrections else None
         if painted is not None:
             classes[painted != NO_DATA] = NO_DATA
-        return _coloured(np.where(_on_border(classes), classes[1:-1, 1:-1], NO_DATA) if outlines else classes, palette)
+        return coloured(np.where(_on_border(classes), classes[1:-1, 1:-1], NO_DATA) if outlines else classes, palette)
 
     return render
 
@@ -57,7 +58,7 @@ def corrections(sheet: Sheet, palette: Plane) -> Render:
         painted = sheet.painted(box.grown(1), step)
         if painted is None:
             return None
-        rgba = _coloured(painted[1:-1, 1:-1], palette)
+        rgba = coloured(painted[1:-1, 1:-1], palette)
         rgba[_on_border(painted) & (rgba[..., 3] > 0)] = _WHITE
         return rgba
 
@@ -65,7 +66,7 @@ def corrections(sheet: Sheet, palette: Plane) -> Render:
 
 
 def truth(read: ReadPlane, palette: Plane) -> Render:
-    return lambda box, step: _coloured(read(box, step), palette)
+    return lambda box, step: coloured(read(box, step), palette)
 
 
 def errors(read_truth: ReadPlane, read_map: ReadPlane, matching: Matching, cell: tuple[int, int] | None) -> Render:
@@ -78,13 +79,13 @@ def errors(read_truth: ReadPlane, read_map: ReadPlane, matching: Matching, cell:
             if cell
             else (true != mapped) & (np.maximum(true, mapped) != NO_DATA)
         )
-        return _coloured(lit.view(np.uint8), np.array([(0, 0, 0, 0), _ERROR], np.uint8))
+        return coloured(lit.view(np.uint8), np.array([(0, 0, 0, 0), _ERROR], np.uint8))
 
     return render
 
 
 def confidence(sheet: Sheet) -> Render:
-    return lambda box, step: _coloured(sheet.confidence(box, step), _DOUBT)
+    return lambda box, step: coloured(sheet.confidence(box, step), _DOUBT)
 
 
 def reference(sheet: Sheet, content: Pictures | VectorLayer) -> Render:
@@ -107,20 +108,33 @@ def reference(sheet: Sheet, content: Pictures | VectorLayer) -> Render:
 
 
 def highlight(shape: shapely.Geometry) -> Render:
-    """The outline of a shape in the image's pixels, as a light line in a dark casing."""
-    rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(shape))]
+    """The outline of a shape in the image's pixels."""
+    return cased_lines(
+        [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(shape))], _REFERENCE
+    )
+
+
+def cased_lines(lines: Sequence[NDArray[np.float64]], colour: tuple[int, ...] = _WHITE) -> Render:
+    """Lines in the image's pixels, in a dark casing that shows on any ground."""
 
     def render(box: Box, step: float) -> Plane:
         rgba = np.zeros((*box.shape, 4), np.uint8)
-        lines = [(ring / step - (box.left, box.top)).astype(np.int32) for ring in rings]
-        for colour, width in (((0, 0, 0, 200), 4), (_REFERENCE, 2)):
-            cv2.polylines(rgba, lines, True, colour, width)
+        drawn = [(line / step - (box.left, box.top)).astype(np.int32) for line in lines]
+        for pen, width in (((0, 0, 0, 200), 4), (colour, 2)):
+            cv2.polylines(rgba, drawn, False, pen, width)
         return rgba
 
     return render
 
 
-def _coloured(values: Plane, palette: Plane) -> Plane:
+def shown_palette(classes: Classes, hidden: Container[str]) -> Plane:
+    """RGBA by position, clear for the classes whose ids are ``hidden``."""
+    palette = classes.legend.palette()
+    palette[[at for at, key in enumerate(classes.ids) if key in hidden]] = 0
+    return palette
+
+
+def coloured(values: Plane, palette: Plane) -> Plane:
     return palette.view(np.uint32).ravel().take(values).view(np.uint8).reshape(*values.shape, 4)
 
 

@@ -1,15 +1,13 @@
 """The Flight tab, and the track over any map of the project."""
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
-from ....engine.box import Box
 from ....engine.imagery.grid import transformer
-from ..canvas.layers import Layer, LayerStack
+from ..canvas.layers import LINE_LEVEL, Layer, LayerStack
 from ..canvas.map_canvas import MapCanvas
+from ..canvas.renderers import cased_lines
 from ..widgets import configured, plain_label
 from ..workspace import Workspace
 from .flight_map import FlightMap
@@ -93,12 +91,4 @@ class FlightPanel(QWidget):
             return
         move = transformer(flight.crs, grid.crs).transform
         lines = [np.column_stack(~grid.transform @ move(*line.T)) for line in flight.track(_TRACK_POINTS)]
-
-        def render(box: Box, step: float) -> NDArray[np.uint8]:
-            rgba = np.zeros((*box.shape, 4), np.uint8)
-            drawn = [(line / step - (box.left, box.top)).astype(np.int32) for line in lines]
-            for colour, width in (((20, 24, 30, 255), 4), ((255, 255, 255, 255), 2)):
-                cv2.polylines(rgba, drawn, False, colour, width)
-            return rgba
-
-        self._stack.set_extras("flight", [Layer("track", "Flight track", render, -3, smooth=True)])
+        self._stack.set_extras("flight", [Layer("track", "Flight track", cased_lines(lines), LINE_LEVEL, smooth=True)])

@@ -9,6 +9,7 @@ from PySide6.QtGui import QImage
 
 from ....engine.maps.corrections import Classes
 from ....engine.maps.legend import NO_DATA
+from ..canvas.renderers import coloured, shown_palette
 from ..canvas.tiles import to_image
 from ..workspace import Workspace
 
@@ -32,12 +33,10 @@ class Look:
     @classmethod
     def of(cls, workspace: Workspace) -> "Look":
         classes, manifest = model_classes(workspace), workspace.project.manifest
-        palette = classes.legend.palette()
-        palette[[at for at, key in enumerate(classes.ids) if key in manifest.hidden_classes]] = 0
-        return cls(palette[classes.from_model], manifest.outlines)
+        return cls(shown_palette(classes, manifest.hidden_classes)[classes.from_model], manifest.outlines)
 
     def overlay(self, classes: NDArray[np.uint8]) -> QImage:
         if self.outlines:
             inner = cv2.morphologyEx(classes, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) == 0
             classes = np.where(inner, NO_DATA, classes)
-        return to_image(self.palette.view(np.uint32).ravel().take(classes).view(np.uint8).reshape(*classes.shape, 4))
+        return to_image(coloured(classes, self.palette))
