@@ -4,12 +4,12 @@ from pathlib import Path
 
 from .errors import OverflightError
 from .imagery.files import require_file
+from .stored import check_size
 
 
 def require_size(path: Path, most_mb: int, kind: str) -> None:
     require_file(path)
-    if path.stat().st_size > most_mb * 2**20:
-        raise OverflightError(f"{path.name} is over {most_mb} MB, the limit for {kind}.")
+    check_size(path.name, path.stat().st_size, most_mb * 2**20, kind)
 
 
 def read_text(path: Path, most_mb: int, kind: str) -> str:

@@ -13,13 +13,13 @@ from rasterio.errors import CRSError
 
 from ..box import Box
 from ..errors import OverflightError
-from ..imagery.grid import transformer
 from ..maps.legend import NO_DATA, listed, name_key
 from ..progress import Progress, stage, unreported
 from ..records import RECORD_ENDINGS, Records, as_number, read_records
 from ..units import counted
 from ..vectors.graphs import Indices
-from ..vectors.selection import as_text, file_of
+from ..vectors.layer import as_text
+from ..vectors.selection import file_of
 from .coverage import Areas
 from .result import GREY, Result, Style
 from .sample import UNSURE, Sample, points_listing
@@ -209,7 +209,7 @@ def _read_points(survey: Survey, settings: AccuracySettings) -> tuple[Records, A
     x, y = map(records.numbers, pair)
     if (stated := "EPSG:4326" if pair in _DEGREES else settings.crs) and survey.grid.on_earth:
         try:
-            x, y = transformer(CRS.from_user_input(stated), survey.grid.crs).transform(x, y)
+            x, y = survey.grid.from_crs(CRS.from_user_input(stated), x, y)
         except (CRSError, RuntimeError, ValueError) as error:
             raise OverflightError(f"'{stated}' is not a CRS on the earth; write it as in EPSG:25832.") from error
     return records, x, y

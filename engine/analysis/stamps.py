@@ -50,6 +50,8 @@ def changed(inputs: Sequence[Input], sheets: Mapping[tuple[str, str], Sheet] | N
 
 def stamp_of_file(path: Path) -> str:
     """Of its content, with that of the files that are read along with it. Copying or touching it changes nothing."""
+    if path.suffix.lower() == ".gdb" and path.is_dir():
+        return digest([stamp_of_file(table) for table in sorted(path.glob("*.gdbtable"))])
     if not path.is_file():
         return _MISSING
     beside = [Path(f"{path}-wal")]

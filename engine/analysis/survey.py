@@ -16,7 +16,7 @@ from rasterio import Affine
 from ..box import Box
 from ..errors import OverflightError
 from ..imagery.files import RasterFile
-from ..imagery.grid import Grid, transformer
+from ..imagery.grid import Grid
 from ..maps.class_map import ClassMap
 from ..maps.legend import NO_DATA, listed
 from ..maps.opening import open_sheet
@@ -125,10 +125,9 @@ class Survey:
     def outline_in(self, grid: Grid) -> shapely.Geometry:
         """Where this map lies, in the CRS of another."""
         outline = self.grid.outline
-        if not grid.on_earth or grid.crs == self.grid.crs:
+        if not grid.on_earth:
             return outline
-        change = transformer(self.grid.crs, grid.crs).transform
-        placed = shapely.transform(outline.segmentize(outline.length / 64), change, interleaved=False)
+        (placed,) = Ground(grid).from_crs(np.array([outline]), self.grid.crs)
         return placed if np.isfinite(placed.bounds).all() else shapely.Polygon()
 
     def layer(

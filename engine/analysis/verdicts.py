@@ -14,7 +14,7 @@ from ..errors import OverflightError
 from ..maps.legend import listed, name_key
 from ..records import Records, read_records
 from ..vectors.ground import Ground, moved
-from ..vectors.selection import as_text
+from ..vectors.layer import as_text
 from .result import Listing
 
 # An outline that has grown or shrunk by more than this is another object.

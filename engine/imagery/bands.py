@@ -54,7 +54,8 @@ def find_roles(dataset: DatasetReader, chosen: Sequence[int] | None = None) -> B
         return BandRoles(shown, others, alpha, 255)
     values = sample()[[band - 1 for band in shown]]
     brightest = float(np.percentile(values, 99.9)) if values.size else 1.0
-    if len(imagery) == 1 and "uint" not in dataset.dtypes[0] and brightest > 1.5:
+    typical = float(np.median(values)) if values.size else 0.0
+    if len(imagery) == 1 and "uint" not in dataset.dtypes[0] and (brightest > 1.5 or typical < 0):
         raise OverflightError(f"{name} has one band of measurements, as an elevation model does; open the orthophoto.")
     # Resampled floats overshoot their range a little.
     slack = 1.25 if "float" in dataset.dtypes[0] else 1

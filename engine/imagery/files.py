@@ -1,6 +1,7 @@
 """Opening raster files, with errors that name the cause, and reading them from several threads."""
 
 import hashlib
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 import rasterio
+from rasterio._err import CPLE_BaseError
 from rasterio.enums import Interleaving
 from rasterio.env import set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
@@ -18,9 +20,18 @@ from rasterio.io import DatasetReader
 
 from ..box import Box
 from ..errors import OverflightError
-from .grid import Grid
+from ..offline import OFFLINE, open_local_raster
+from .georeferencing import read_grid
 
 MOST_SIDE_PX = 1_000_000
+
+_TO_GEOTIFF = "convert it to GeoTIFF in QGIS for Windows (Raster > Conversion > Translate), or ask its maker for one"
+_FOREIGN = {
+    ".ecw": ("ECW", _TO_GEOTIFF),
+    ".sid": ("MrSID", _TO_GEOTIFF),
+    ".heic": ("HEIC", "save it as JPEG in a photo viewer"),
+    ".zip": ("an archive", "unpack it and open the image inside"),
+}
 
 # GDAL's block cache would otherwise grow to a share of the machine's memory.
 _CACHE_BYTES = 64 * 2**20
@@ -36,10 +47,12 @@ warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 
 
 def require_file(path: Path) -> None:
-    if not path.exists():
+    if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a name that is too long
         raise OverflightError(f"{path} does not exist.")
     if path.is_dir():
         raise OverflightError(f"{path} is a folder, not a file.")
+    if not path.is_file():
+        raise OverflightError(f"{path} is a device or a pipe, not a file.")
 
 
 def file_stamp(path: Path) -> str:
@@ -56,7 +69,7 @@ def file_stamp(path: Path) -> str:
 class RasterFile:
     """A handle serves one thread at a time, so readers borrow one each."""
 
-    settings: ClassVar[dict[str, object]] = {}
+    settings: ClassVar[dict[str, object]] = OFFLINE
     """GDAL's options while it is read."""
     unreadable = "is cut off or damaged; copy or export it again"
 
@@ -64,11 +77,19 @@ class RasterFile:
         self.path = path
         self._idle: LifoQueue[DatasetReader] = LifoQueue()
         dataset = self._open()
-        self.grid = Grid.of(dataset)
         self._idle.put(dataset)
-        if max(dataset.shape) > MOST_SIDE_PX:
-            self.close()
-            raise OverflightError(f"{path.name} is more than {MOST_SIDE_PX:,} pixels on a side, which is the limit.")
+        try:
+            if max(dataset.shape) > MOST_SIDE_PX:
+                raise OverflightError(f"{path.name} is over {MOST_SIDE_PX:,} pixels on a side, which is the limit.")
+            with rasterio.Env(**self.settings):
+                self.grid = read_grid(dataset, path)
+                self.files = [path, *(Path(name) for name in dataset.files[1:] if not name.startswith("/vsi"))]
+                """With those behind it, such as a VRT's tiles. No output may replace them."""
+        except BaseException as error:
+            RasterFile.close(self)
+            if isinstance(error, RasterioError | CPLE_BaseError):
+                raise OverflightError(f"{path.name}, or a file that goes with it, {self.unreadable}.") from error
+            raise
         # A file in strips decodes whole rows for any window: one shared handle does that once, if the rows stay cached.
         in_strips = dataset.block_shapes[0][1] == dataset.width
         self._readers = BoundedSemaphore(1 if in_strips else 8)
@@ -95,7 +116,7 @@ class RasterFile:
                 dataset = self._open()
             try:
                 yield dataset
-            except RasterioError as error:
+            except (RasterioError, CPLE_BaseError) as error:
                 raise OverflightError(f"{self.path.name} {self.unreadable}.") from error
             finally:
                 self._idle.put(dataset)
@@ -117,16 +138,15 @@ class RasterFile:
 
     def _open_dataset(self) -> DatasetReader:
         require_file(self.path)
-        return rasterio.open(self.path.absolute())
+        return open_local_raster(self.path)
 
     def _open(self) -> DatasetReader:
         try:
             dataset = self._open_dataset()
         except (RasterioError, UnicodeError) as error:
-            if self.path.suffix.lower() in (".ecw", ".sid"):
-                raise OverflightError(
-                    f"{self.path.name} is ECW or MrSID, which Overflight cannot read; export it as GeoTIFF from QGIS."
-                ) from error
+            if foreign := _FOREIGN.get(self.path.suffix.lower()):
+                kind, remedy = foreign
+                raise OverflightError(f"{self.path.name} is {kind}, which Overflight cannot read; {remedy}.") from error
             raise OverflightError(f"{self.path.name} is not a raster, or is cut off or damaged.") from error
         if not dataset.count or dataset.transform.is_degenerate:
             dataset.close()

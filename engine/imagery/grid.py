@@ -1,13 +1,14 @@
 """Where a raster's pixels lie, and how large they are on the ground."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from math import ceil
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from rasterio import Affine, warp
+from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
 from rasterio.io import DatasetReader
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _EQUATOR_RADIUS_M = 6_378_137.0
 _ECCENTRICITY_SQUARED = 0.00669437999014
 _LATTICE = 33
+_NEAR_DATE_LINE = 175
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Grid:
     height: int
     transform: Affine = Affine.identity()  # noqa: RUF009 - immutable
     crs: CRS | None = None
+    turns: int = field(default=0, compare=False)
+    """For a photo: the anticlockwise quarter turns from the pixels in its file to these."""
 
     @classmethod
     def of(cls, dataset: DatasetReader) -> "Grid":
@@ -41,6 +45,49 @@ class Grid:
     def on_earth(self) -> bool:
         """Whether the CRS can be turned into longitude and latitude; a site's local grid cannot."""
         return self.crs is not None and (self.crs.is_geographic or self.crs.is_projected)
+
+    @property
+    def fits_crs(self) -> bool:
+        """False where the CRS cannot be the right one, as for metres that are declared to be degrees."""
+        if not self.on_earth:
+            return True
+        try:
+            longitude, latitude = self._middle_degrees
+        except CPLE_BaseError:
+            return False
+        return abs(longitude) <= 400 and abs(latitude) <= 90
+
+    @property
+    def at_date_line(self) -> bool:
+        return self.on_earth and abs(self._middle_degrees[0]) > _NEAR_DATE_LINE
+
+    def unwrapped(self, x: Any) -> Any:
+        """Where a CRS's x jumps at the date line, a map across that line counts on; this is x as the map counts it."""
+        if not (width := self.world_width):
+            return x
+        return x + width * np.round(np.nan_to_num((self.middle[0] - x) / width, posinf=0, neginf=0))
+
+    def from_crs(self, crs: CRS, x: Any, y: Any) -> tuple[Any, Any]:
+        """Points in this grid's CRS, and on its side of the date line."""
+        x, y = (x, y) if crs == self.crs else transformer(crs, self.crs).transform(x, y)
+        return self.unwrapped(x), y
+
+    @property
+    def middle(self) -> tuple[float, float]:
+        return self.transform @ (self.width / 2, self.height / 2)
+
+    @cached_property
+    def _middle_degrees(self) -> tuple[float, float]:
+        (longitude,), (latitude,) = warp.transform(self.crs, "EPSG:4326", *zip(self.middle, strict=True))
+        return longitude, latitude
+
+    @cached_property
+    def world_width(self) -> float:
+        """The jump in x at the date line: 0 in a CRS that has none there, and for a grid that is far from it."""
+        if not self.at_date_line:
+            return 0
+        west, east = warp.transform("EPSG:4326", self.crs, [-179.999999, 179.999999], [self._middle_degrees[1]] * 2)[0]
+        return (east - west) * 180 / 179.999999 if east - west > 100 else 0
 
     @cached_property
     def crs_name(self) -> str:
@@ -75,8 +122,8 @@ class Grid:
         along = np.linspace(0, 1, 5)
         x, y = other.transform @ np.meshgrid(along * other.width, along * other.height)
         x, y = x.ravel(), y.ravel()
-        if self.on_earth and other.on_earth and self.crs != other.crs:
-            x, y = transformer(other.crs, self.crs).transform(x, y)
+        if self.on_earth and other.on_earth:
+            x, y = self.from_crs(other.crs, x, y)
         if not np.isfinite([x, y]).all():
             return Box(-9, -9, -9, -9)
         columns, rows = np.round(~self.transform @ (x, y), 3)

@@ -16,6 +16,8 @@ from ..box import Box
 from .bands import find_roles, has_mask_band
 from .blanks import find_blanks
 from .files import RasterFile
+from .georeferencing import exif_turns, rough_grid
+from .grid import Grid
 
 IMAGE_ENDINGS = (".tif", ".tiff", ".jp2", ".jpg", ".jpeg", ".png", ".vrt", ".webp", ".img", ".bmp")
 
@@ -32,15 +34,24 @@ class Pixels:
 
 
 class Imagery(RasterFile):
-    """``bands`` overrides which are red, green and blue. ``pixel_cm`` gives a scale to imagery that has none."""
+    """``bands`` overrides which are red, green and blue. ``pixel_cm`` gives a scale to imagery that has none.
+
+    A photo is read upright, as its EXIF tag asks, unless ``turns`` gives the anticlockwise quarter turns instead.
+    """
 
     ground_m: float | None = None
     """For a photo or a frame whose camera is known: about how much ground lies along its longer side."""
+    needs_warping = False
+    """Whether it has only RPCs, or control points that would bend it. They give it a scale, but no place."""
 
-    def __init__(self, path: Path, *, bands: Sequence[int] | None = None, pixel_cm: float | None = None) -> None:
+    def __init__(
+        self, path: Path, *, bands: Sequence[int] | None = None, pixel_cm: float | None = None, turns: int | None = None
+    ) -> None:
         super().__init__(path)
         self.name = path.name
-        self.opener: Callable[[], Imagery] = partial(Imagery, path.absolute(), bands=bands, pixel_cm=pixel_cm)
+        self.opener: Callable[[], Imagery] = partial(
+            Imagery, path.absolute(), bands=bands, pixel_cm=pixel_cm, turns=turns
+        )
         """Opens the same image in another process."""
         try:
             with self.handle() as dataset:
@@ -48,11 +59,18 @@ class Imagery(RasterFile):
                 self.tags: dict[str, str] = dataset.tags()
                 self.is_photo = "EXIF_FocalLength" in self.tags | dataset.tags(ns="EXIF")
                 self.has_overviews = bool(dataset.overviews(1))
+                unplaced = self.grid.transform.is_identity
+                rough = rough_grid(dataset) if unplaced else None
+                turns = (exif_turns(dataset) if unplaced and not rough else 0) if turns is None else turns
         except BaseException:
             self.close()
             raise
+        if turns:
+            height, width = self.grid.box.shape[:: -1 if turns % 2 else 1]
+            self.grid = Grid(width, height, turns=turns)
         stated = (pixel_cm / 100, pixel_cm / 100) if pixel_cm else None
-        self.pixel_size_m = self.grid.pixel_size_m or stated
+        self.pixel_size_m = self.grid.pixel_size_m or stated or (rough.pixel_size_m if rough else None)
+        self.needs_warping = rough is not None
 
     def read(self, box: Box, factor: int = 1, *, bands: int = 3, quick: bool = False) -> Pixels:
         """``box`` of the grid that is ``factor`` times coarser than the image's; memory grows with the box alone.
@@ -73,30 +91,39 @@ class Imagery(RasterFile):
         return pixels if blank is None else Pixels(pixels.values, pixels.valid & ~blank)
 
     def _read_declared(self, box: Box, factor: int, bands: int) -> Pixels:
-        roles = self.roles
+        roles, turns = self.roles, self.grid.turns
         # A last row or column that is only partly there repeats its neighbour; stretching would shift the rest.
         whole = Box(0, 0, max(1, self.grid.width // factor), max(1, self.grid.height // factor))
         left, top = min(box.left, whole.right - 1), min(box.top, whole.bottom - 1)
         inner = Box(left, top, box.right, box.bottom) & whole
-        window = (inner.scaled(factor, factor) & self.grid.box).ranges
+        window = self._in_file(inner.scaled(factor, factor) & self.grid.box).ranges
+        shape = inner.shape[::-1] if turns % 2 else inner.shape
         indexes = list((roles.shown + roles.others)[:bands])
         with self.handle() as dataset:
-            raw = np.empty((*inner.shape, bands), dataset.dtypes[0])
+            raw = np.empty((*shape, bands), dataset.dtypes[0])
             method = Resampling.average if roles.palette is None else Resampling.nearest
             dataset.read(indexes, window=window, out=raw.transpose(2, 0, 1), resampling=method)
-            valid = np.ones(inner.shape, bool)
+            valid = np.ones(shape, bool)
             if roles.alpha:
-                valid = dataset.read(roles.alpha, window=window, out_shape=inner.shape) > 0
+                valid = dataset.read(roles.alpha, window=window, out_shape=shape) > 0
             elif has_mask_band(dataset):
-                valid = dataset.read_masks(1, window=window, out_shape=inner.shape) > 0
+                valid = dataset.read_masks(1, window=window, out_shape=shape) > 0
             if (nodata := dataset.nodata) is not None:
                 valid &= (raw[..., 0] != nodata) | (raw[..., 1] != nodata) | (raw[..., 2] != nodata)
         values = self._to_bytes(raw, valid)
+        if turns:
+            values, valid = np.rot90(values, turns).copy(), np.rot90(valid, turns).copy()
         if inner != box:
             rows = np.minimum(np.arange(box.top, box.bottom), inner.bottom - 1)[:, None] - inner.top
             columns = np.minimum(np.arange(box.left, box.right), inner.right - 1) - inner.left
             values, valid = values[rows, columns], valid[rows, columns]
         return Pixels(values, valid)
+
+    def _in_file(self, box: Box) -> Box:
+        height, width = self.grid.box.shape
+        for _ in range(self.grid.turns):
+            box, height, width = Box(height - box.bottom, box.left, height - box.top, box.right), width, height
+        return box
 
     def _to_bytes(self, raw: NDArray[Any], valid: NDArray[np.bool_]) -> NDArray[np.uint8]:
         """Also takes clear and undefined pixels out of ``valid``."""

@@ -37,7 +37,7 @@ class ClassMap(RasterFile):
 
     def __init__(self, path: Path, legend: Legend | None = None, *, only_listed: bool = False) -> None:
         super().__init__(path)
-        self.files, self._only_listed = [path], only_listed
+        self._only_listed = only_listed
         self._confidence: RasterFile | None = None
         self._edited: RasterFile | None = None
         try:

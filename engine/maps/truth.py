@@ -1,11 +1,11 @@
 """Ground truth or training labels in any form, read onto the grid of a map or an image."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import ceil
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from rasterio import Affine
 
 from ..errors import OverflightError
 from ..imagery.grid import Grid
-from ..vectors.layer import VectorLayer, is_vector, read_layer
+from ..vectors.layer import VectorLayer, as_text, is_vector, read_layer
 from .class_map import ClassMap
 from .legend import MOST_CLASSES, NO_DATA, Legend, listed, name_key
 from .legend_file import legend_beside, read_legend
@@ -78,6 +78,10 @@ def _by_pixels(mask: ClassMap, grid: Grid) -> Grid:
     for factor in range(1, width // grid.width + 2):
         if (ceil(width / factor), ceil(height / factor)) == (grid.width, grid.height):
             return replace(mask.grid, transform=grid.transform @ Affine.scale(1 / factor), crs=grid.crs)
+    if grid.turns % 2 and (height, width) == (grid.width, grid.height):
+        # It was drawn on the photo as that is stored, by a tool that ignores the EXIF rotation.
+        upright = Affine(0, 1, 0, -1, 0, width) if grid.turns == 1 else Affine(0, -1, height, 1, 0, 0)
+        return replace(mask.grid, transform=upright, crs=None)
     raise OverflightError(
         f"{mask.path.name} can only be placed by its size, as it or the image has no georeferencing, and its "
         f"{width}×{height} pixels do not fit {grid.width}×{grid.height}."
@@ -99,7 +103,7 @@ def _one_class(mask: ClassMap, name: str) -> Truth:
 def _from_polygons(layer: VectorLayer, source: TruthSource, legend: Legend | None) -> Truth:
     file = layer.path.name
     if source.class_name:
-        labels: list[str | None] = [source.class_name] * len(layer.shapes)
+        labels = [source.class_name] * len(layer.shapes)
     else:
         candidates = (layer.field(name) for name in ([source.field] if source.field else CLASS_FIELDS))
         column = next((values for values in candidates if values is not None), None)
@@ -109,8 +113,8 @@ def _from_polygons(layer: VectorLayer, source: TruthSource, legend: Legend | Non
                 f"{file} has no field '{source.field or 'class'}' ({has}); name the field with --field, or give all "
                 "polygons one class with --class.",
             )
-        by_value = {str(each.value): each.name for each in legend or ()}
-        labels = [text and by_value.get(text, text) for text in map(_as_text, column.tolist())]
+        by_value: dict[int | None, str] = {each.value: each.name for each in legend or ()}
+        labels = [by_value.get(_code(text), text) for text in map(as_text, column.tolist())]
     spellings = {name_key(label): label for label in reversed(labels) if label}
     if not 0 < len(spellings) < MOST_CLASSES:
         raise OverflightError(
@@ -118,11 +122,11 @@ def _from_polygons(layer: VectorLayer, source: TruthSource, legend: Legend | Non
         )
     classes = Legend.of_names(spellings[key] for key in sorted(spellings))
     positions = np.array([classes.find(label) if label else NO_DATA for label in labels], np.uint8)
-    named = not all(name.lstrip("-").isdigit() for name in classes.names)
+    named = any(_code(name) is None for name in classes.names)
     return Truth(file, classes, lambda grid: layer.paint(grid, positions, len(classes)), named, len(classes))
 
 
-def _as_text(value: Any) -> str | None:
-    if value is None or value != value:
-        return None
-    return (str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()) or None
+def _code(text: str) -> int | None:
+    """In a text field, a code may be spelt 07 or 7.0."""
+    found = re.fullmatch(r"(-?\d{1,18})(?:[.,]0{1,2}|\.0+)?", text)
+    return int(found[1]) if found else None

@@ -14,6 +14,8 @@ _SQUARE_ENOUGH = 1.02
 _MOST_ENLARGEMENT = 2.5
 _MOST_CHOSEN_ENLARGEMENT = 8
 _HOPELESS = 6
+# A world file with finer pixels than this is in degrees.
+_FINEST_PIXEL_CM = 0.2
 # Larger than any camera's frame: a mosaic that has lost its georeferencing.
 LARGEST_FRAME_PX = 12_000
 # What a mapping drone's camera sees from 100 m up.
@@ -42,6 +44,11 @@ def working_scale(imagery: Imagery, card: Card, resolution_cm: float | None = No
     if resolution_cm is not None and not (isfinite(resolution_cm) and resolution_cm > 0):
         raise OverflightError("The resolution must be a number of centimetres above zero.")
     note: str | None = None
+    if imagery.needs_warping:
+        note = (
+            f"{name} has only RPCs or control points that would bend it, so its map has no CRS and areas are in "
+            "pixels; for a map in place, warp it first (in QGIS, Raster > Projections > Warp)."
+        )
     if imagery.pixel_size_m is None:
         if resolution_cm:
             raise OverflightError(f"{name} has no CRS and so no resolution; state its pixel size with --pixel-size.")
@@ -53,8 +60,7 @@ def working_scale(imagery: Imagery, card: Card, resolution_cm: float | None = No
             step = _photo_step(longest, card.resolution_cm[0], imagery.ground_m)
             note = f"{name} is a photo without a scale, so it is taken to show {_PHOTO_GROUND_M} m of ground."
             return WorkingScale((step, step), None, None if imagery.ground_m else note)
-        note = f"{name} has no CRS, so it is segmented pixel for pixel and areas are in pixels."
-        return WorkingScale((1, 1), None, note if card.resolution_cm else None)
+        return _without_crs(imagery, card)
 
     across, down = (100 * side for side in imagery.pixel_size_m)
     if not (isfinite(across * down) and across * down > 0):
@@ -67,7 +73,7 @@ def working_scale(imagery: Imagery, card: Card, resolution_cm: float | None = No
             raise OverflightError(f"{mismatch}; use finer imagery, or force it with --resolution {native:.0f}.")
         resolution_cm = max(min(max(native, finest), coarsest), native / _MOST_ENLARGEMENT)
         if native > 2 * coarsest:
-            note = f"{mismatch}, so expect a poor map."
+            note = " ".join(filter(None, [f"{mismatch}, so expect a poor map.", note]))
         if max(resolution_cm / native, native / resolution_cm) < _NEAR_ENOUGH:
             resolution_cm = native
     elif native > _MOST_CHOSEN_ENLARGEMENT * resolution_cm:
@@ -81,6 +87,26 @@ def working_scale(imagery: Imagery, card: Card, resolution_cm: float | None = No
         step = round(step) if abs(step - round(step)) < 0.005 * step else step
         return WorkingScale((step, step), resolution_cm, note)
     return WorkingScale((resolution_cm / across, resolution_cm / down), resolution_cm, note)
+
+
+def _without_crs(imagery: Imagery, card: Card) -> WorkingScale:
+    name, transform = imagery.name, imagery.grid.transform
+    if transform.is_identity:
+        note = f"{name} has no CRS, so it is segmented pixel for pixel and areas are in pixels."
+        return WorkingScale((1, 1), None, note if card.resolution_cm else None)
+    # Its units may be feet. Taken for metres, they never shrink it too much, and so it is only ever shrunk.
+    pixel_cm = 100 * sqrt(abs(transform.determinant))
+    step = max(1, card.resolution_cm[0] / pixel_cm) if card.resolution_cm and pixel_cm > _FINEST_PIXEL_CM else 1
+    how = (
+        "its units are taken for metres to pick the scale,"
+        if step > _NEAR_ENOUGH
+        else "it is segmented pixel for pixel"
+    )
+    note = (
+        f"{name} has coordinates but no CRS, so {how} and areas are in pixels; put its CRS beside it as "
+        f"{imagery.path.stem}.prj."
+    )
+    return WorkingScale((step, step) if step > _NEAR_ENOUGH else (1, 1), None, note)
 
 
 def frame_step(longest_px: int, card: Card, from_camera: bool, ground_m: float | None) -> float:

@@ -1,5 +1,6 @@
 """Shapes between a grid's CRS, its pixels, and metres on the ground."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -48,12 +49,24 @@ class Ground:
         return transformer(self.grid.crs, CRS.from_epsg(4326)).transform(x, y)
 
     def from_degrees(self, longitude: Any, latitude: Any) -> Coordinates:
-        return self._unwrapped(*transformer(CRS.from_epsg(4326), self.grid.crs).transform(longitude, latitude))
+        return self.grid.from_crs(CRS.from_epsg(4326), longitude, latitude)
+
+    def from_crs(self, shapes: Shapes, crs: CRS) -> Shapes:
+        """Into the grid's CRS, and onto its side of the date line. What has no place there becomes infinite."""
+        grid = self.grid
+        if crs != grid.crs:
+            if crs.is_geographic and grid.at_date_line:
+                shapes = _joined(shapes, lambda x: x % 360)
+            # A long straight edge bends on its way into another CRS.
+            straight = 1e-3 if crs.is_geographic else 100
+            shapes = shapely.segmentize(shapes, np.maximum(np.nan_to_num(shapely.length(shapes)) / 16, straight))
+            shapes = shapely.transform(shapes, transformer(crs, grid.crs).transform, interleaved=False)
+        return _joined(shapes, grid.unwrapped) if grid.at_date_line else shapes
 
     @cached_property
     def unit_m(self) -> tuple[float, float]:
         """The length of one unit along the CRS's x and y. Where that is all but nominal, as in UTM, it is nominal."""
-        (x, y), step = self.middle, abs(self.grid.transform.determinant) ** 0.5
+        (x, y), step = self.grid.middle, abs(self.grid.transform.determinant) ** 0.5
         east, north = self.metres(np.array([x, x + step, x]), np.array([y, y, y + step]))
         across, up = (np.hypot(east[1:] - east[0], north[1:] - north[0]) / step).tolist()
         true_to_scale = self.grid.crs and np.allclose([across, up], self._nominal_m, 0.005)
@@ -65,19 +78,10 @@ class Ground:
         x, y = np.subtract(self._from_metres(0, 10), self._from_metres(0, 0)) * self.unit_m
         return float(np.degrees(np.arctan2(x, y)))
 
-    @property
-    def middle(self) -> tuple[float, float]:
-        return self.grid.transform @ (self.grid.width / 2, self.grid.height / 2)
-
     def _from_metres(self, x: Any, y: Any) -> Coordinates:
         if self.grid.on_earth:
-            return self._unwrapped(*transformer(self._plane, self.grid.crs).transform(x, y))
+            return self.grid.from_crs(self._plane, x, y)
         return (x / self._nominal_m, y / self._nominal_m) if self.grid.crs else self.grid.transform @ (x, y)
-
-    def _unwrapped(self, x: Any, y: Any) -> Coordinates:
-        """A map across the date line counts its longitudes on past 180°."""
-        geographic = self.grid.crs is not None and self.grid.crs.is_geographic
-        return (x + 360 * np.round((self.middle[0] - x) / 360) if geographic else x), y
 
     @property
     def _nominal_m(self) -> float:
@@ -85,8 +89,15 @@ class Ground:
 
     @cached_property
     def _plane(self) -> CRS:
-        longitude, latitude = self.degrees(*self.middle)
+        longitude, latitude = self.degrees(*self.grid.middle)
         return CRS.from_dict(proj="laea", lon_0=longitude, lat_0=latitude, datum="WGS84")
+
+
+def _joined(shapes: Shapes, unwrap: Callable[[Any], Any]) -> Shapes:
+    """Each x unwrapped, except in shapes that this would tear: those on the far side of the earth, or all around it."""
+    unwrapped = shapely.transform(shapes, lambda x, y: (unwrap(x), y), interleaved=False)
+    before, after = (np.diff(shapely.bounds(each)[:, ::2])[:, 0] for each in (shapes, unwrapped))
+    return np.where((after > 1.001 * before) | (after < 1e-9 * before), shapes, unwrapped)
 
 
 def moved(shapes: Shapes, offset: tuple[float, float]) -> Shapes:

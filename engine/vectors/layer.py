@@ -1,8 +1,6 @@
 """Reads a user's vector layer into the CRS of a raster."""
 
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,12 +11,14 @@ from numpy.typing import NDArray
 from rasterio.crs import CRS
 
 from ..errors import OverflightError
-from ..imagery.files import require_file
 from ..imagery.grid import Grid, transformer
 from ..maps.legend import listed, name_key
 from .burn import burn
+from .ground import Ground
+from .sources import LAYER_ENDINGS, reading, stored_layers
 
-VECTOR_ENDINGS = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".gml", ".zip", ".osm", ".pbf")
+VECTOR_ENDINGS = (*LAYER_ENDINGS, ".json", ".kmz", ".zip", ".osm", ".pbf")
+_DEGREES = shapely.box(-180, -90, 360, 90)
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,16 @@ class FeatureSet:
 
     def require_overlap(self, name: str, grid: Grid, target: str) -> None:
         if not shapely.intersects(self.shapes, grid.outline).any():
-            hint = "" if self.has_crs else "; it has no CRS, so check its .prj file"
+            hint = (
+                "; check that it is of this place, and its CRS"
+                if self.has_crs
+                else "; it has no CRS, so check its .prj file"
+            )
             raise OverflightError(f"Nothing in {name} lies on the {target}{hint}.")
 
 
 def read_layer(source: Path, grid: Grid, *, only_polygons: bool = True) -> VectorLayer:
-    """A layer without a CRS is taken to be in the raster's. It is an error if nothing in it lies on the raster."""
+    """It is an error if nothing in it lies on the raster."""
     path, layer = split_layer(source)
     features = read_features(path, choose_layer(path, layer, [2] if only_polygons else [0, 1, 2]), grid)
     shapes, owners = single_parts(features.shapes)
@@ -83,31 +87,47 @@ def read_features(path: Path, layer: str, grid: Grid, *, only_near: bool = False
     """``only_near`` skips what lies off the grid. ``as_typed`` keeps whole numbers whole in a field with gaps."""
     import pyogrio
 
-    with _reading(path):
-        stated = pyogrio.read_info(path, layer)["crs"]
-        crs = CRS.from_user_input(stated) if stated else None
-        foreign = crs and (crs.is_geographic or crs.is_projected) and grid.on_earth and crs != grid.crs
-        near = transformer(grid.crs, crs).transform_bounds(*grid.bounds) if foreign else grid.bounds
-        usable = only_near and np.isfinite(near).all() and near[0] < near[2]
+    stored = stored_layers(path)[layer]
+    with reading(path):
+        info = pyogrio.read_info(stored.dataset, stored.name)
+        crs = _crs_of(info, grid)
+        near = transformer(grid.crs, crs).transform_bounds(*grid.bounds) if crs and crs != grid.crs else grid.bounds
+        usable = only_near and np.isfinite(near).all() and not grid.at_date_line
         meta, _, wkb, columns = pyogrio.raw.read(
-            path, layer, force_2d=True, bbox=near if usable else None, datetime_as_string=as_typed
+            stored.dataset, stored.name, force_2d=True, bbox=near if usable else None, datetime_as_string=as_typed
         )
-    if wkb is None:
+        shapes = shapely.from_wkb(wkb, on_invalid="fix")
+    if not usable and (shapely.is_missing(shapes) | shapely.is_empty(shapes)).all():
         raise OverflightError(f"{path.name} holds no shapes.")
-    shapes = shapely.from_wkb(wkb, on_invalid="fix")
-    if crs and foreign:
-        # A long straight edge bends on its way into another CRS.
-        straight = 1e-3 if crs.is_geographic else 100
-        shapes = shapely.segmentize(shapes, np.maximum(np.nan_to_num(shapely.length(shapes)) / 16, straight))
-        shapes = shapely.transform(shapes, transformer(crs, grid.crs).transform, interleaved=False)
-    shapes[~np.isfinite(shapely.bounds(shapes)).all(1)] = shapely.Polygon()
+    if crs:
+        shapes = Ground(grid).from_crs(_finite(shapes), crs)
+    shapes = _finite(shapes)
     broken = ~shapely.is_valid(shapes)
     shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
     if as_typed:
         columns = list(map(_as_typed, columns, meta["dtypes"]))
     fields = dict(zip(map(str, meta["fields"]), columns, strict=True))
-    features = FeatureSet(layer, bool(crs), shapes, np.arange(len(shapes)) + 1, fields)
+    features = FeatureSet(layer, bool(info["crs"]), shapes, np.arange(len(shapes)) + 1, fields)
     return features.where(~shapely.is_empty(shapes))
+
+
+def _crs_of(info: dict[str, Any], grid: Grid) -> CRS | None:
+    """None where the layer's coordinates are to be taken as the grid's own."""
+    if not grid.on_earth:
+        return None
+    crs = CRS.from_user_input(info["crs"]) if info["crs"] else None
+    extent = shapely.box(*info["total_bounds"] or [np.nan] * 4)
+    # GeoJSON counts as degrees by default, and scripts write metres into it all the same.
+    if crs and crs.is_geographic and extent and not _DEGREES.intersects(extent):
+        return grid.crs
+    if crs and (crs.is_geographic or crs.is_projected):
+        return crs
+    in_degrees = extent and _DEGREES.covers(extent) and not extent.intersects(grid.outline)
+    return CRS.from_epsg(4326) if in_degrees else grid.crs
+
+
+def _finite(shapes: NDArray[np.object_]) -> NDArray[np.object_]:
+    return np.where(np.isfinite(shapely.length(shapes) + shapely.bounds(shapes).sum(1)), shapes, shapely.Polygon())
 
 
 def single_parts(shapes: NDArray[np.object_]) -> tuple[NDArray[np.object_], NDArray[np.intp]]:
@@ -131,10 +151,7 @@ def _as_typed(column: NDArray[Any], declared: str) -> NDArray[Any]:
 
 def choose_layer(path: Path, wanted: str | None, dimensions: Sequence[int], favoured: int | None = None) -> str:
     """Among those with shapes of these ``dimensions``. Without a name, it is the only one, or the only ``favoured``."""
-    import pyogrio
-
-    with _reading(path):
-        kinds = {str(name): kind for name, kind in pyogrio.list_layers(path) if kind}
+    kinds = {name: layer.kind for name, layer in stored_layers(path).items()}
 
     def holding(allowed: Sequence[int | None]) -> list[str]:
         barred = [word for dimension, word in enumerate(("Point", "Line", "Polygon")) if dimension not in allowed]
@@ -170,19 +187,13 @@ def layer_fields(path: Path) -> dict[str, list[str]]:
     """The fields of each layer that has shapes."""
     import pyogrio
 
-    with _reading(path):
-        return {
-            name: pyogrio.read_info(path, name)["fields"].tolist() for name, kind in pyogrio.list_layers(path) if kind
-        }
+    layers = stored_layers(path)
+    with reading(path):
+        return {name: pyogrio.read_info(each.dataset, each.name)["fields"].tolist() for name, each in layers.items()}
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    from pyogrio.errors import DataLayerError, DataSourceError
-
-    require_file(path)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except (DataLayerError, DataSourceError) as error:
-        raise OverflightError(f"{path.name} is not a vector file, or is cut off or damaged.") from error
+def as_text(value: Any) -> str:
+    """A field's value. A missing one is empty."""
+    if value is None or value != value:
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()

@@ -14,7 +14,7 @@ from ..conditions import Condition, parse_conditions
 from ..errors import OverflightError
 from ..maps.legend import listed, name_key
 from .ground import Ground
-from .layer import FeatureSet, choose_layer, read_features, shape_words, split_layer
+from .layer import FeatureSet, as_text, choose_layer, read_features, shape_words, split_layer
 from .options import LayerSource
 
 # GDAL puts the OpenStreetMap tags that have no field of their own into this one.
@@ -65,12 +65,6 @@ def texts_of(features: FeatureSet, name: str) -> list[str] | None:
         return None
     tag = re.compile(rf'(?:^|,)"{re.escape(name)}"=>"((?:[^"\\]|\\.)*)"', re.IGNORECASE)
     return [found[1] if (found := tag.search(tags or "")) else "" for tags in fields[_OTHER_TAGS]]
-
-
-def as_text(value: Any) -> str:
-    if value is None or value != value:
-        return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
 def _holds(condition: Condition, features: FeatureSet, path: Path) -> Any:

@@ -73,7 +73,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def _datasets(path: Path) -> dict[str, str]:
     """By their places in the archive, if the file is one."""
-    if path.suffix.lower() != ".zip":
+    if path.suffix.lower() not in (".zip", ".kmz"):
         return {"": gdal_name(path)}
     with zipfile.ZipFile(path) as archive:
         names = [PurePosixPath(name.replace("\\", "/")) for name in archive.namelist()]

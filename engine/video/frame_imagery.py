@@ -29,7 +29,7 @@ class FrameImagery(Imagery):
 
     def __init__(self, path: Path, name: str, stamp: int | None, size: Size | None) -> None:
         require_file(path)
-        self.path, self.name, self._stamp = path, name, stamp
+        self.path, self.files, self.name, self._stamp = path, [path], name, stamp
         self.roles, self.tags = BandRoles((1, 2, 3), (), None, 255), {}
         self.is_photo, self.has_overviews, self.pixel_size_m = True, True, None
         self._pixels: NDArray[np.uint8] | None = None

@@ -35,8 +35,9 @@ def srt_beside(video: Path) -> Path | None:
 
 def find_telemetry(footage: Footage, file: Path | None = None, progress: Progress = unreported) -> Telemetry | None:
     """From ``file``, else the SRT beside a video, its own subtitles, or the photos' tags. None if there is none."""
-    if not isinstance(footage, Clip):
+    if isinstance(footage, Stills):
         return read_srt(file) if file else read_photo_tags(footage, progress)
+    assert isinstance(footage, Clip)
     try:
         if found := file or srt_beside(footage.path):
             return read_srt(found)

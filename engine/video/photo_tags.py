@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from math import isfinite, nan
-from pathlib import Path
 
 from ..errors import OverflightError
-from ..imagery.files import RasterFile
+from ..imagery.raster import Imagery
 from ..progress import Progress, unreported
 from .camera import Lens
-from .footage import Footage
+from .sequence import Stills
 from .telemetry import Fix, Telemetry
 
 # A property is an attribute as the camera writes it, and an element once an editor has saved the photo.
@@ -19,19 +18,29 @@ _PROPERTY = re.compile(r"drone-dji:(\w{1,40})(?:\s?=\s?[\"']|>)([^\"'<]{1,400})"
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 
 
-def read_photo_tags(photos: Footage, progress: Progress = unreported) -> Telemetry | None:
+def read_photo_tags(photos: Stills, progress: Progress = unreported) -> Telemetry | None:
     """None if no photo has a position."""
     fixes = []
-    for index, path in enumerate(photos.files):
-        with suppress(OverflightError):
-            if (fix := _fix(path)).on_earth:
+    for index in range(len(photos)):
+        with suppress(OverflightError), photos.open(index) as photo:
+            if (fix := _turned(_fix(photo), photo.grid.turns)).on_earth:
                 fixes.append(replace(fix, time_s=photos.seconds(index), frame=index))
         progress((index + 1) / len(photos))
     return Telemetry(photos.name, fixes, len(photos) - len(fixes)) if fixes else None
 
 
-def _fix(path: Path) -> Fix:
-    with RasterFile(path) as file, file.handle() as dataset:
+def _turned(fix: Fix, turns: int) -> Fix:
+    """The tags describe the pixels as they are stored, and the photo is read so many quarter turns anticlockwise."""
+    for _ in range(turns):
+        if lens := fix.lens:
+            (right, lower), (k1, k2, p1, p2, k3) = lens.centre, lens.distortion
+            lens = Lens(lens.focal, (lower, -right), (k1, k2, -p2, p1, k3))
+        fix = replace(fix, roll=(fix.roll if isfinite(fix.roll) else 0) + 90, lens=lens)
+    return fix
+
+
+def _fix(photo: Imagery) -> Fix:
+    with photo.handle() as dataset:
         exif = dataset.tags() | dataset.tags(ns="EXIF")
         packet = "".join(dataset.tags(ns="xml:XMP").values())
     tags = {key.removeprefix("EXIF_"): value for key, value in exif.items()} | dict(_PROPERTY.findall(packet))

@@ -59,7 +59,8 @@ class Reel:
         stills = [each for each in list(project.manifest.images) if not each.frame and _lacks_crs(each)]
         if not stills:
             raise OverflightError("The project's photos are no longer where they were; relink one of them.")
-        return cls(project, PHOTOS, Stills([Path(each.path) for each in stills]), stills)
+        footage = Stills([Path(each.path) for each in stills], turns=[each.turns for each in stills])
+        return cls(project, PHOTOS, footage, stills)
 
     @property
     def settings(self) -> FlightEntry:

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import OverflightError
-from ..imagery.files import RasterFile
 from ..imagery.raster import Imagery
 from ..segmentation.scale import LARGEST_FRAME_PX
 from .footage import Footage, Frame, Size
@@ -18,8 +17,8 @@ _FRAMES_PER_S, _PHOTOS_PER_S = 30, 1
 
 
 class StillFrame(Frame):
-    def __init__(self, index: int, path: Path) -> None:
-        with Imagery(path) as imagery:
+    def __init__(self, index: int, path: Path, turns: int | None = None) -> None:
+        with Imagery(path, turns=turns) as imagery:
             self.index, self.from_camera = index, imagery.is_photo
             self.size = imagery.grid.width, imagery.grid.height
             if max(self.size) > LARGEST_FRAME_PX:
@@ -33,13 +32,13 @@ class StillFrame(Frame):
 
 
 class Stills(Footage):
-    """Files carry no timing, so they follow each other at ``fps``."""
+    """Files carry no timing, so they follow each other at ``fps``. ``turns`` has that of ``Imagery`` for each."""
 
-    def __init__(self, paths: Sequence[Path], fps: float | None = None) -> None:
+    def __init__(self, paths: Sequence[Path], fps: float | None = None, turns: Sequence[int | None] = ()) -> None:
         super().__init__()
         if fps is not None and not 0.001 <= fps <= 1000:
             raise OverflightError("The frame rate must lie between 0.001 and 1,000 frames a second.")
-        self.files = list(paths)
+        self.files, self._turns = list(paths), dict(enumerate(turns))
         self.name = paths[0].name if len(paths) == 1 else paths[0].absolute().parent.name
         self.continuous = not _are_photos(paths)
         rate = Fraction(fps or (_FRAMES_PER_S if self.continuous else _PHOTOS_PER_S)).limit_denominator(1001)
@@ -51,9 +50,12 @@ class Stills(Footage):
     def notes(self) -> list[str]:
         return super().notes + list(self._problems.values())[:3]
 
+    def open(self, index: int) -> Imagery:
+        return Imagery(self.files[index], turns=self._turns.get(index))
+
     def size_of(self, index: int) -> Size:
         if index not in self._sizes:
-            with RasterFile(self.files[index]) as file:
+            with self.open(index) as file:
                 self._sizes[index] = file.grid.width, file.grid.height
         return self._sizes[index]
 
@@ -61,7 +63,7 @@ class Stills(Footage):
         return self.files[index].stem
 
     def frame(self, index: int) -> Frame:
-        return StillFrame(index, self.files[index])
+        return StillFrame(index, self.files[index], self._turns.get(index))
 
     def frames(self, indices: Iterable[int]) -> Generator[Frame, None, None]:
         for index in indices:

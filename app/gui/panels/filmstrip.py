@@ -126,5 +126,9 @@ class Filmstrip(QListWidget):
 
 def _thumbnail(entry: ImageEntry) -> QImage:
     path = Path(entry.path)
-    with FrameImagery(path, entry.name, None, None) if entry.frame else Imagery(path, bands=entry.bands) as imagery:
+    with (
+        FrameImagery(path, entry.name, None, None)
+        if entry.frame
+        else Imagery(path, bands=entry.bands, turns=entry.turns)
+    ) as imagery:
         return to_image(thumbnail(imagery, 2 * _SIZE.width()))
