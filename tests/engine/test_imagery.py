@@ -6,6 +6,7 @@ from rasterio.enums import ColorInterp as Role
 from toys import COLOURS, colour_model, north_up, patchwork, read_band, write_raster
 
 import overflight
+from overflight.engine.box import Box
 from overflight.engine.imagery.raster import Imagery
 
 TRUTH = patchwork(300, 420)
@@ -51,6 +52,12 @@ def test_dim_reflectance_is_stretched_once_for_the_whole_raster():
         assert np.array_equal(imagery.read(imagery.grid.box).values, np.rint(SCENE * (255 / 200)))
 
 
+def test_a_dark_part_keeps_the_scaling_of_the_whole_raster():
+    scene = np.hstack([SCENE.astype(np.uint16) * 257, SCENE // 4 * np.uint16(257)])
+    with Imagery(write_raster("in.tif", scene)) as imagery:
+        assert np.array_equal(imagery.read(Box(420, 0, 840, 300)).values, SCENE // 4)
+
+
 def test_bands_can_be_chosen(toy):
     overflight.segment(write_raster("in.tif", SCENE[..., ::-1]), "map.tif", model=toy, bands=[3, 2, 1])
     assert np.array_equal(read_band("map.tif"), TRUTH)
@@ -82,8 +89,8 @@ def test_a_blank_hole_is_found_also_where_only_its_corner_reaches_into_a_tile(to
 
 
 def test_elevation_coarse_and_blank_rasters_are_refused_with_the_cause(cli, toy):
-    dem = write_raster("dem.tif", (INFRARED + 300.5).astype(np.float32))
-    assert cli("segment", dem, "-o", "o.tif").refused("elevation")
+    for heights in (INFRARED + 300.5, INFRARED / 100 - 5, INFRARED.astype(np.int16)):
+        assert cli("segment", write_raster("dem.tif", heights), "-o", "o.tif").refused("elevation")
     assert cli("segment", write_raster("s2.tif", SCENE, transform=north_up(10)), "-o", "o.tif").refused("10 m", "finer")
     assert cli("segment", write_raster("b.tif", 0 * SCENE), "-o", "o.tif", "--model", toy).refused("blank")
 

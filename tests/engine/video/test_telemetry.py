@@ -92,6 +92,36 @@ def test_any_text_gives_a_position_on_earth_or_a_sentence(parts):
     assert all(abs(fix.latitude) <= 90 for fix in telemetry.fixes) and len(telemetry.fixes) + telemetry.skipped == 2
 
 
+JUNK = [
+    b"",
+    b"\0",
+    b"\xff",
+    b"\n",
+    b"\r",
+    b"-",
+    b"9" * 30,
+    b"1e999",
+    b"-->",
+    b"99:99:99,999 -->",
+    b"2020.13.40 1:00:00",
+]
+
+
+@given(st.sampled_from(DIALECTS), st.lists(st.tuples(st.integers(0, 600), st.integers(0, 40), st.sampled_from(JUNK))))
+def test_any_damage_to_a_file_gives_fixes_in_order_or_a_sentence(tmp_path_factory, dialect, damages):
+    path = write_srt(tmp_path_factory.getbasetemp() / "a.srt", [(at, dialect[0]) for at in range(4)])
+    content = bytearray(path.read_bytes())
+    for at, length, junk in damages:
+        content[at : at + length] = junk
+    path.write_bytes(content)
+    try:
+        telemetry = read_srt(path)
+    except overflight.OverflightError as error:
+        assert "a.srt" in str(error)
+    else:
+        assert all(fix.on_earth for fix in telemetry.fixes) and (np.diff(telemetry.column("time_s")) >= 0).all()
+
+
 def test_every_real_file(real_data):
     without = {"broken_empty.SRT", "broken_empty2.SRT", "mavic_air.SRT"}
     for path in (real_data / "telemetry").iterdir():
