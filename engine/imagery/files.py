@@ -4,7 +4,7 @@ import hashlib
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty, LifoQueue
 from threading import BoundedSemaphore
@@ -85,16 +85,22 @@ class RasterFile:
                 self.grid = read_grid(dataset, path)
                 self.files = [path, *(Path(name) for name in dataset.files[1:] if not name.startswith("/vsi"))]
                 """With those behind it, such as a VRT's tiles. No output may replace them."""
+                # Listing them leaves the error of a damaged overview file standing, and this call takes it away.
+                with suppress(CPLE_BaseError):
+                    _ = dataset.colorinterp
         except BaseException as error:
             RasterFile.close(self)
             if isinstance(error, RasterioError | CPLE_BaseError):
                 raise OverflightError(f"{path.name}, or a file that goes with it, {self.unreadable}.") from error
             raise
         # A file in strips decodes whole rows for any window: one shared handle does that once, if the rows stay cached.
-        in_strips = dataset.block_shapes[0][1] == dataset.width
-        self._readers = BoundedSemaphore(1 if in_strips else 8)
-        if in_strips:
-            _grow_cache(_ROWS_IN_USE * dataset.width * dataset.count * np.dtype(dataset.dtypes[0]).itemsize)
+        # The same goes for JPEG 2000's large blocks, which GDAL decodes on all cores by itself.
+        (block_height, block_width), jpeg_2000 = dataset.block_shapes[0], dataset.driver == "JP2OpenJPEG"
+        shared = block_width == dataset.width or jpeg_2000
+        self._readers = BoundedSemaphore(1 if shared else 8)
+        if shared:
+            rows = _ROWS_IN_USE + block_height * jpeg_2000
+            _grow_cache(rows * dataset.width * dataset.count * np.dtype(dataset.dtypes[0]).itemsize)
 
     def __enter__(self) -> Self:
         return self

@@ -1,5 +1,7 @@
 """One scene, saved in the ways that people save imagery, gives one map."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from rasterio.enums import ColorInterp as Role
@@ -40,6 +42,12 @@ def test_every_form_reads_as_the_same_picture(form):
     with Imagery(write_raster("in.tif", array, **options)) as imagery:
         pixels = imagery.read(imagery.grid.box)
     assert np.array_equal(pixels.values, SCENE) and pixels.valid.all()
+
+
+def test_a_cut_off_overview_file_does_not_cost_the_image(toy):
+    Path(f"{write_raster('in.tif', SCENE)}.ovr").write_bytes(b"II*\0\xff\xff\0\0")
+    overflight.segment("in.tif", "map.tif", model=toy, resolution_cm=50)
+    assert np.mean(read_band("map.tif") == TRUTH[::2, ::2]) > 0.95
 
 
 def test_one_band_is_grey():
