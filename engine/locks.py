@@ -4,6 +4,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from .sqlite_files import check_journal_of
+
 
 def take_lock(path: Path) -> sqlite3.Connection | None:
     """None while another holds it. Closing the result lets go. Raises ``sqlite3.Error`` where nothing can be locked."""
@@ -21,6 +23,7 @@ def take_lock(path: Path) -> sqlite3.Connection | None:
 
 def is_in_use(database: Path) -> bool:
     """Whether another program is amid a transaction on it, or holds it open with a write-ahead log, as QGIS does."""
+    check_journal_of(database)
     try:
         with closing(sqlite3.connect(database, timeout=1)) as connection:
             connection.execute("PRAGMA locking_mode = EXCLUSIVE")

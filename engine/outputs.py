@@ -77,7 +77,8 @@ def check_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) ->
             raise CannotWrite(f"Could not write {path}: {_READ_ONLY}.")
         if path in existing and path.suffix.lower() == ".gpkg" and is_in_use(path):
             raise _held_open(path)
-        for file in existing:
+        # Looking into a GeoPackage folds the log of a crashed program into it.
+        for file in filter(Path.exists, existing):
             # Windows refuses even this for a file that another program holds open. Elsewhere it does nothing.
             with _replacing(file):
                 file.rename(file)

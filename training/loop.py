@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 from torch import Tensor
 
 from ..engine.errors import OverflightError
@@ -58,7 +59,10 @@ class Trainer:
         }
         self._state = Checkpoint(tensors={"average": _copy(self._live)})
         if self._path.exists():
-            self._resume()
+            try:
+                self._resume()
+            except (SafetensorError, ValueError, LookupError, TypeError, RuntimeError) as error:
+                raise OverflightError(f"{self._path} is damaged or another run's; delete it to start anew.") from error
         self._done, self._seconds = self._state.step, self.curve[-1].seconds if self.curve else 0
         self._saved_at = self._seconds
 

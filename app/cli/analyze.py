@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, BadParameter, Exit, Option, echo
+from typer import Argument, BadParameter, Exit, Option
 
 from ...engine.analysis.settings import (
     AccuracySettings,
@@ -20,7 +20,7 @@ from ...engine.analysis.settings import (
 )
 from . import analysis_options as given
 from .options import Image, Overwrite
-from .terminal import say, show_table, stages
+from .terminal import echo, say, show_table, stages
 
 if TYPE_CHECKING:
     from ...engine.analysis.result import Result

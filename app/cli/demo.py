@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, echo
+from typer import Argument
 
 from . import options
 from .evaluate import show_scores
 from .segment import segment
+from .terminal import echo
 
 
 def demo(

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, BadParameter, Option, echo
+from typer import Argument, BadParameter, Option
 
 from . import options
-from .terminal import show_table, stages
+from .terminal import echo, show_table, stages
 
 if TYPE_CHECKING:
     from ...engine.analysis.scores import Scores

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, echo
+from typer import Argument
 
 from ...engine.units import counted
 from . import options
-from .terminal import stages
+from .terminal import echo, stages
 
 
 def export(

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option, echo
+from typer import Argument, BadParameter, Option
 
 from . import options
 from .models import show_verdict
-from .terminal import open_model_asking, say, stages
+from .terminal import echo, open_model_asking, say, stages
 
 
 def learn(

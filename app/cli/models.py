@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, Option, echo
+from typer import Argument, Option
 
 from . import options
-from .terminal import open_model_asking, show_table, stages
+from .terminal import echo, open_model_asking, show_table, stages
 
 if TYPE_CHECKING:
     from ...engine.models.card import Card

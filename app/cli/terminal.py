@@ -1,5 +1,6 @@
 """What the commands show: results on stdout; notes and progress on stderr. Users' text is never read as markup."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,8 +19,17 @@ if TYPE_CHECKING:
 _LOG_EVERY_S = 10
 
 
+def _plain(text: str) -> str:
+    """Names and cards come from other people's files, and a terminal obeys the control codes in them."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", " ", text)
+
+
+def echo(text: str = "") -> None:
+    typer.echo(_plain(text))
+
+
 def say(text: str) -> None:
-    typer.echo(text, err=True)
+    typer.echo(_plain(text), err=True)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1) -> None:
@@ -30,9 +40,9 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: in
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for index, title in enumerate(header):
-        table.add_column(title, justify="left" if index < left else "right", overflow="fold")
+        table.add_column(_plain(title), justify="left" if index < left else "right", overflow="fold")
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(_plain, row))
     Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
 
 
@@ -52,7 +62,7 @@ def stages() -> Iterator[Callable[[str], Progress]]:
         def start(description: str) -> Progress:
             for finished in bars.task_ids:
                 bars.remove_task(finished)
-            task = bars.add_task(description, total=1)
+            task = bars.add_task(_plain(description), total=1)
 
             def report(share: float) -> None:
                 stop_if_interrupted()

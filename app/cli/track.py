@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, echo
+from typer import Argument, Option
 
 from ...engine.units import counted
 from . import options
-from .terminal import say, stages
+from .terminal import echo, say, stages
 
 
 def track(

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option, echo
+from typer import Argument, Option
 
 from . import options
 from .models import show_card
-from .terminal import stages
+from .terminal import echo, stages
 
 
 def train(

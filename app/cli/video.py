@@ -4,13 +4,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, echo
+from typer import Argument, Option
 
 from ...engine.units import counted
 from . import options
 from .evaluate import show_scores
 from .export import report_written
-from .terminal import open_model_asking, say, stages
+from .terminal import echo, open_model_asking, say, stages
 
 _OUTPUTS = (
     ".mp4 for an overlay video; .csv or .xlsx for class shares; a folder for masks; .tif for the fused map; "

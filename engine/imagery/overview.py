@@ -54,8 +54,10 @@ class Pictures:
         whole = imagery.grid.coarsened(factor, factor).box
         boxes = list(whole.split(_BLOCK // factor, _BLOCK // factor // 2))
         for done, box in enumerate(boxes, 1):
-            self._copy[box.within(whole)] = _picture(self.imagery, box, factor)
-            on_part(box.scaled(factor, factor))
+            pixels = box.scaled(factor, factor)
+            if not imagery.written(pixels & imagery.grid.box).empty:
+                self._copy[box.within(whole)] = _picture(imagery, box, factor)
+                on_part(pixels)
             progress(done / len(boxes))
         keep_newest(path.parent, "*.npy", _MOST_COPIES - 1)
         # The copy in memory is whole, so a full cache only means building it again next time.

@@ -7,6 +7,7 @@ from pathlib import Path
 from threading import RLock
 
 from ..errors import OverflightError
+from ..sqlite_files import has_only
 
 
 class Database:
@@ -18,9 +19,15 @@ class Database:
             self._connection = sqlite3.connect(path, timeout=20, check_same_thread=False)
         except sqlite3.Error as error:
             raise self._failure(error) from error
-        with self.transaction() as connection:
-            connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            connection.executescript(schema)
+        try:
+            with self.transaction() as connection:
+                if not has_only(connection, schema):
+                    raise OverflightError(f"{path} is damaged (it holds tables or views that Overflight never makes).")
+                connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                connection.executescript(schema)
+        except OverflightError:
+            self.close()
+            raise
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -36,7 +43,10 @@ class Database:
             self._connection.close()
 
     def _failure(self, error: sqlite3.Error) -> OverflightError:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        # Text that is not UTF-8 fails in Python, and so has no code.
+        undecodable = not code and isinstance(error, sqlite3.OperationalError)
+        if undecodable or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             return OverflightError(f"{self._path} is damaged; restore it from a backup.")
         return OverflightError(
             f"Could not save to {self._path.parent} ({error}); check that the disk has room and can be written to. "
