@@ -8,6 +8,7 @@ from math import sqrt
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from rasterio.enums import Resampling
@@ -23,6 +24,8 @@ IMAGE_ENDINGS = (".tif", ".tiff", ".jp2", ".jpg", ".jpeg", ".png", ".vrt", ".web
 
 # Only for judging the size of blank patches in imagery that has no scale.
 _ASSUMED_PIXEL_M = 0.2
+# Blank patches are sought only so far beyond the declared data, which is enough to show most of them to be large.
+_BLANKS_MARGIN_PX = 64
 
 
 @dataclass(frozen=True)
@@ -80,15 +83,17 @@ class Imagery(RasterFile):
         pixels = self._read_declared(box, factor, bands)
         if not pixels.valid.any():
             return pixels
-        size = self.pixel_size_m
+        size, part = self.pixel_size_m, extent_of(pixels.valid, box).grown(_BLANKS_MARGIN_PX) & box
         blank = find_blanks(
-            pixels.values if bands == 3 else np.ascontiguousarray(pixels.values[..., :3]),
-            box,
+            np.ascontiguousarray(pixels.values[part.within(box)][..., :3]),
+            part,
             self.grid.coarsened(factor, factor).box,
             factor * (sqrt(size[0] * size[1]) if size else _ASSUMED_PIXEL_M),
             None if quick else lambda wider: self._read_declared(wider, factor, 3).values,
         )
-        return pixels if blank is None else Pixels(pixels.values, pixels.valid & ~blank)
+        if blank is not None:
+            pixels.valid[part.within(box)] &= ~blank
+        return pixels
 
     def _read_declared(self, box: Box, factor: int, bands: int) -> Pixels:
         roles, turns = self.roles, self.grid.turns
@@ -138,6 +143,12 @@ class Imagery(RasterFile):
             raw = np.nan_to_num(raw)
         scaled = np.clip(raw, 0, self.roles.white).astype(np.float32) * np.float32(255 / self.roles.white)
         return np.rint(scaled, out=scaled).astype(np.uint8)
+
+
+def extent_of(mask: NDArray[np.bool_], box: Box) -> Box:
+    """Around all that is set in a mask over ``box``."""
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return Box(0, 0, width, height).moved(box.left + left, box.top + top)
 
 
 def images_in(folder: Path) -> list[Path]:

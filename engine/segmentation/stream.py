@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..box import Box
 from ..errors import OverflightError
-from ..imagery.raster import Imagery, Pixels
+from ..imagery.raster import Imagery, Pixels, extent_of
 from ..maps.legend import NO_DATA
 from ..models.model import Tiling
 from ..parallel import map_ahead, thread_pool
@@ -75,6 +76,7 @@ class BlockStream:
         self.grid = imagery.grid.coarsened(scale.factor, scale.factor)
         across, down = (step / scale.factor for step in scale.steps)
         self.plan = TilePlan.cover(self.grid.box, (across, down), tiling)
+        self._matters: dict[Index, bool] = {}
 
     @property
     def indices(self) -> list[Index]:
@@ -86,45 +88,44 @@ class BlockStream:
     ) -> Generator[Block, None, None]:
         """All blocks, or the given ones in about that order. Those without a valid pixel are left out."""
         wanted = self.indices if indices is None else indices
-        needed = dict.fromkeys(tile for block in wanted for tile in self.plan.tiles_of(block))
+        tiles_of = {block: list(filter(self._may_matter, self.plan.tiles_of(block))) for block in wanted}
+        needed = dict.fromkeys(chain.from_iterable(tiles_of.values()))
         threads = runtime.streams + 1
         with thread_pool(threads) as pool:
-            tiles = map_ahead(
-                pool, partial(self._run_tile, runtime=runtime), needed, threads, weigh=lambda tile: bool(tile.shares)
-            )
+            tiles = map_ahead(pool, partial(self._run_tile, runtime=runtime), needed, threads)
             finish = partial(self._finish, stitcher=runtime.stitcher)
-            for done, block in enumerate(map_ahead(pool, finish, self._gather(tiles, set(wanted)), threads), 1):
+            for done, block in enumerate(map_ahead(pool, finish, self._gather(tiles, tiles_of), threads), 1):
                 if block:
                     yield block
                 progress(done / len(wanted))
 
     def _may_matter(self, index: Index) -> bool:
-        return self.area is None or self.area.touches(self.grid.part(self.plan.source(index)))
+        if index not in self._matters:
+            source, factor = self.plan.source(index), self.scale.factor
+            inside = self.area is None or self.area.touches(self.grid.part(source))
+            in_file = source.scaled(factor, factor) & self.imagery.grid.box
+            self._matters[index] = inside and not self.imagery.written(in_file).empty
+        return self._matters[index]
 
-    def _gather(self, tiles: Iterable[_Tile], wanted: set[Index]) -> Iterator[_Gathered]:
+    def _gather(self, tiles: Iterable[_Tile], tiles_of: dict[Index, list[Index]]) -> Iterator[_Gathered]:
         """Each block once all its tiles are in. Row by row, only the thin overlaps have to wait."""
         waiting: dict[Index, _Gathered] = {}
         for tile in tiles:
-            for index in filter(wanted.__contains__, self.plan.blocks_of(tile.index)):
+            for index in filter(tiles_of.__contains__, self.plan.blocks_of(tile.index)):
                 block = waiting.setdefault(index, _Gathered(index, {}))
                 block.shares[tile.index] = tile.shares.get(index)
                 if index == tile.index:
                     block.valid = tile.valid_in_block
-                if len(block.shares) == len(self.plan.tiles_of(index)):
+                if len(block.shares) == len(tiles_of[index]):
                     yield waiting.pop(index)
 
     def _run_tile(self, index: Index, runtime: Runtime) -> _Tile:
-        source, factor = self.plan.source(index), self.scale.factor
-        if (
-            not self._may_matter(index)
-            or self.imagery.written(source.scaled(factor, factor) & self.imagery.grid.box).empty
-        ):
-            return _Tile(index, {}, None)
-        pixels = read_source(self.imagery, source, factor, self._bands)
+        source = self.plan.source(index)
+        pixels = read_source(self.imagery, source, self.scale.factor, self._bands)
         wanted = pixels.valid & self.area.mask(self.grid.part(source)) if self.area else pixels.valid
         if not wanted.any():
             return _Tile(index, {}, None)
-        crop = self.plan.crop(index, _extent(pixels.valid, source))
+        crop = self.plan.crop(index, extent_of(pixels.valid, source))
         tile = make_tile(self.plan, index, pixels.values)[crop.within(self.plan.tile(index))]
         shares = share_out(self.plan, index, runtime.for_stitching(tile), runtime.stitcher, crop)
         valid = wanted[self.plan.block(index).within(source)]
@@ -133,19 +134,13 @@ class BlockStream:
     def _finish(self, block: _Gathered, stitcher: Stitcher) -> Block | None:
         if block.valid is None:
             return None
-        shares = [share for tile in self.plan.tiles_of(block.index) if (share := block.shares[tile])]
+        shares = [share for tile in self.plan.tiles_of(block.index) if (share := block.shares.get(tile))]
         scores = blend(self.plan, block.index, shares, stitcher)
         box = self.plan.block(block.index)
         if block.valid.all():
             return Block(box, *stitcher.choose(box, self.plan.scale, scores), scores)
-        part, planes = _extent(block.valid, box), np.full((2, *box.shape), NO_DATA, np.uint8)
+        part, planes = extent_of(block.valid, box), np.full((2, *box.shape), NO_DATA, np.uint8)
         inside = part.within(box)
         for plane, chosen in zip(planes, stitcher.choose(part, self.plan.scale, scores), strict=True):
             np.copyto(plane[inside], chosen, where=block.valid[inside])
         return Block(box, planes[0], planes[1], scores)
-
-
-def _extent(mask: NDArray[np.bool_], box: Box) -> Box:
-    """Around all that is set in a mask over ``box``."""
-    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
-    return Box(0, 0, width, height).moved(box.left + left, box.top + top)
