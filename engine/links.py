@@ -20,6 +20,7 @@ from .stored import check_size
 
 _HEAD_BYTES = 2**15
 _MOST_TEXT_BYTES = 64 * 2**20
+_MOST_ZIPPED_BYTES = 16 * 2**30
 _MOST_DEPTH = 16
 
 _SERVICE = re.compile(
@@ -42,7 +43,10 @@ _PART_OF_FILE = re.compile(
     r"|vrt://([^?]+)(?:\?(?:bands|ovr)=[\d,]+)?|/vsizip/(.+?\.zip)(?:[/\\].*)?",
     re.IGNORECASE,
 )
-_NO_PATH = re.compile(r"^\w{2,}:|^[/\\]vsi|://|[<\ufffd]", re.IGNORECASE)
+# A driver's prefix (but not a time of day), a virtual file, a URL, a whole description, or a name that we misread.
+_NO_PATH = re.compile(r"^(?!\w*\d:\d)\w{2,}:|^[/\\]vsi|://|</|/>|gdal_streamed_alg|\ufffd", re.IGNORECASE)
+_CRS_KEY = re.compile(rb'"(?:c|\\u00[46]3)(?:r|\\u00[57]2)(?:s|\\u00[57]3)"\s*:\s*(?=\{)', re.IGNORECASE)
+_UNREADABLE_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
 _SIDECARS = (".ovr", ".msk", ".aux", JOURNAL_ENDING)
 
 
@@ -101,19 +105,32 @@ class Links:
         elif _SERVICE.search(head) or _VRT.search(head):
             raise self._refusal(path, "describes a web service or other data sets")
         elif head.startswith(b"PK\3\4") and not zipped:
-            with suppress(zipfile.BadZipFile, zlib.error, EOFError), zipfile.ZipFile(path) as archive:
-                for member in archive.infolist():
-                    with suppress(RuntimeError, zipfile.BadZipFile), archive.open(member) as content:
-                        yield from self._named_in(path, content, zipped=True)
+            yield from self._named_in_zip(path)
         elif self._overviews_of:
-            if head == start and _HEADER.search(head[:1024]) and not zipped:
-                words = map(str.strip, re.split(r"""[<>"'=;\r\n]""", self._text(path, start, file)))
+            if _HEADER.search(head[:1024]) and not zipped:
+                text = self._text(path, start, file) if head == start else head.decode(errors="replace")
+                words = map(str.strip, re.split(r"""[<>"'=;\r\n]""", text))
                 yield from (word for word in words if word and not _NO_PATH.search(word))
         elif re.search(rb"<(\w+:)?schema\b", head):
             included = r"""<(?:\w+:)?include\b[^>]*schemaLocation\s*=\s*["']([^"']*)"""
             yield from re.findall(included, self._text(path, start, file), re.IGNORECASE)
-        elif b"{" in head[:1024] and head == start and _links_its_crs(start, file):
+        elif b"{" in head and _links_its_crs(start, file):
             raise self._refusal(path, "gives its CRS as a link")
+
+    def _named_in_zip(self, path: Path) -> Iterator[str]:
+        try:
+            archive = zipfile.ZipFile(path)
+        except _UNREADABLE_ZIP as error:
+            raise OverflightError(f"{self._subject(path)} is cut off or damaged.") from error
+        with archive:
+            members = archive.infolist()
+            if not self._overviews_of:
+                size = sum(each.file_size for each in members)
+                check_size(f"Unpacked, {path.name}", size, _MOST_ZIPPED_BYTES, "zipped layers")
+            for member in members:
+                if member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    with suppress(*_UNREADABLE_ZIP), archive.open(member) as content:
+                        yield from self._named_in(path, content, zipped=True)
 
     def _named_in_vrt(self, path: Path, text: str) -> Iterator[str]:
         """To GDAL, an attribute is as good as an element, in any letter case."""
@@ -155,7 +172,7 @@ def _links_its_crs(start: bytes, file: IO[bytes]) -> bool:
     """Early GeoJSON allowed that, anywhere in the file."""
     block, decoder = start, json.JSONDecoder(strict=False)
     while True:
-        for found in re.finditer(rb'"[cC][rR][sS]"\s*:\s*(?=\{)', block):
+        for found in _CRS_KEY.finditer(block):
             with suppress(ValueError, RecursionError):
                 crs = decoder.raw_decode(block[found.end() : found.end() + 4096].decode(errors="replace"))[0]
                 if re.search(r'"type": "(link|url)', json.dumps(crs), re.IGNORECASE):

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,6 +12,7 @@ Name = TypeVar("Name", str, Path)
 
 _WITHHELD = "[not contacted] "
 _LONG_PREFIX = r"(?://[?.]|/\?\?)/"
+_noted: set[str] = set()
 
 
 def server_of(name: str) -> str | None:
@@ -26,14 +28,16 @@ def server_of(name: str) -> str | None:
 
 def note_server(chosen: Name) -> Name:
     """From now on, projects and VRTs may refer to the server that this file of the user's lies on."""
-    if server := server_of(str(chosen)):
-        _note(server).touch()
+    if (server := server_of(str(chosen))) and server not in _noted:
+        _noted.add(server)
+        with suppress(OSError):
+            _note(server).touch()
     return chosen
 
 
 def unknown_server(name: str) -> str | None:
     server = server_of(released(name))
-    return server if server and not _note(server).exists() else None
+    return server if server and server not in _noted and not _note(server).exists() else None
 
 
 def withheld(name: str) -> str:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+import rasterio
 import shapely
 from msgspec import Meta, Struct, field, structs
 from numpy.typing import NDArray
@@ -226,13 +227,15 @@ def _is_whole(listing: Listing) -> bool:
 
 def _is_sound(thumbnail: Thumbnail) -> bool:
     classes, transform = thumbnail.classes, thumbnail.transform
-    return (
-        (classes.ndim, classes.dtype) == (2, np.uint8)
-        and classes.size > 0
-        and len(transform) in (6, 9)
-        and bool(np.isfinite([*transform, *thumbnail.shift]).all())
-        and not thumbnail.grid.transform.is_degenerate
-    )
+    # Outside an Env, GDAL prints its complaints about a CRS.
+    with rasterio.Env():
+        return (
+            (classes.ndim, classes.dtype.name) == (2, "uint8")
+            and classes.size > 0
+            and len(transform) in (6, 9)
+            and bool(np.isfinite([*transform, *thumbnail.shift]).all())
+            and not thumbnail.grid.transform.is_degenerate
+        )
 
 
 def texts(values: Any) -> NDArray[np.object_]:

@@ -22,6 +22,8 @@ Precision = Literal["float", "int8"]
 _DERIVATION = 1
 # Every learnt version adds one.
 _MOST_GRAPHS = 40
+# Our networks halve a tile five times.
+_TILE_STEP_PX = 32
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class Tiling:
 
     @classmethod
     def of(cls, card: Card) -> "Tiling":
-        return cls((card.tile_px, card.tile_px))
+        side = max(card.tile_px // _TILE_STEP_PX, 1) * _TILE_STEP_PX
+        return cls((side, side))
 
 
 class Model(ABC):

@@ -70,7 +70,9 @@ class OfModel(Model):
             head, count = weights["head.weight"].shape, len(self.card.classes)
             if (head[0], *head[2:]) != (count, 1, 1) or weights["head.bias"].shape != (count,):
                 raise ValueError(f"its card lists {count} classes, and its last layer has {head[0]}")
-        return ModelContents(self.card, weights, graph, self.probe, ranges, self._calibration.get(_MEMORY))
+            if (memory := self._calibration.get(_MEMORY)) is not None and memory.shape[:-1] != head[1:2]:
+                raise ValueError("its calibration is damaged")
+        return ModelContents(self.card, weights, graph, self.probe, ranges, memory)
 
     def weights(self) -> Arrays:
         """Every tensor of the network, by its name in torch."""

@@ -31,5 +31,7 @@ def load_network(card: Card, weights: Mapping[str, NDArray[Any]]) -> Network:
     network = build_network(card.network, len(weights["head.bias"]), card.options)
     for name, tensor in network.state_dict().items():
         if tensor.is_floating_point():
+            if name not in weights or weights[name].shape != tensor.shape:
+                raise OverflightError(f"The weights of {card.name} do not fit its network, {card.network}.")
             tensor.copy_(torch.tensor(weights[name]))
     return network

@@ -1,6 +1,7 @@
 """No file makes GDAL or FFmpeg contact a host. Only a URL that the user typed does."""
 
 import json
+import sys
 import zipfile
 from pathlib import Path
 from uuid import uuid4
@@ -240,6 +241,7 @@ def test_local_vrts_and_sidecars_keep_working(toy):
     noted = '<Metadata><MDI key="SOURCE_FILE">https://example.org/a.tif</MDI></Metadata><SRS>'
     options = '<OpenOptions><OOI key="NUM_THREADS">1</OOI></OpenOptions>'
     sources = [inner, Path("in.tif").absolute(), "/vsizip/sheets.zip/in.tif", "GTIFF_DIR:1:in.tif", "vrt://in.tif"]
+    sources += [image("at_12:30.tif")] if sys.platform != "win32" else []
     for source in sources:
         file = write("all.vrt", vrt(source, more=options).replace("<SRS>", noted))
         overflight.segment(file, "map.tif", model=toy, overwrite=True)
@@ -248,6 +250,14 @@ def test_local_vrts_and_sidecars_keep_working(toy):
     overflight.segment(write("in.ers", ers("in.tif")), "map.tif", model=toy, overwrite=True)
     overflight.segment("in.tif", "map.tif", model=toy, aoi=layer, overwrite=True)
     assert (read_band("map.tif") != 255).sum() == 32 * 32
+
+
+@pytest.mark.parametrize("at, value", [(6, 235), (9, 8), (43, 255)], ids=["version", "encoding", "offset"])
+def test_a_damaged_archive_gets_a_sentence(at, value, cli, toy):
+    content = bytearray(Path(zipped("area.zip", "x.shp", "")).read_bytes().replace(b"x.shp", b"\x80.shp"))
+    content[content.index(b"PK\1\2") + at] = value
+    Path("area.zip").write_bytes(content)
+    assert cli("segment", image(), "-o", "map.tif", "--model", toy, "--aoi", "area.zip").refused("area.zip")
 
 
 @pytest.mark.parametrize("form", [r"\\{}\share\a.tif", "//{}/share/a.tif", r"\\?\UNC\{}\share\a.tif"])

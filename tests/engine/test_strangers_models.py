@@ -12,6 +12,9 @@ from onnx import TensorProto, helper, numpy_helper
 from tampering import member, symlink, write_card, write_model
 from toys import COLOURS, colour_model, onnx_model, patchwork, read_band, write_raster
 
+from overflight import OverflightError
+from overflight.engine.models.catalogue import open_model
+
 TRUTH = patchwork(64, 64, 16)
 
 
@@ -55,6 +58,17 @@ def test_a_card_cannot_send_codes_to_the_terminal(cli):
 def test_a_card_has_as_many_classes_as_its_network(segment):
     classes = json.loads(member("card.json"))["classes"][:2]
     assert segment(write_card("m.ofmodel", classes=classes)).refused("lists 2 classes")
+
+
+@pytest.mark.parametrize(
+    "card", [{"network": "os.system"}, {"network": "gla-unet", "options": {}}, {"options": {"a": "b"}}]
+)
+def test_a_card_builds_only_our_networks_with_weights_that_fit(card):
+    from overflight.engine.networks.catalogue import load_network
+
+    model = open_model(write_card("m.ofmodel", **card))
+    with pytest.raises(OverflightError, match="network"):
+        load_network(model.card, model.weights())
 
 
 def test_a_locked_or_oddly_packed_archive_gets_a_sentence(segment):
