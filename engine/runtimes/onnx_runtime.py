@@ -9,6 +9,10 @@ from .runtime import Runtime, Unavailable, usable_cores
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 _FATAL_ONLY = 4
+_NO_CUDA = (
+    "onnxruntime cannot start CUDA (its libraries come with Overflight's gpu extra: "
+    'pip install ".[gpu]", or on Windows install.cmd -Gpu yes)'
+)
 
 
 class OnnxRuntime(Runtime):
@@ -24,15 +28,14 @@ class OnnxRuntime(Runtime):
         # Spinning would take the cores from the threads that read and write.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         settings = {"cudnn_conv_algo_search": "HEURISTIC"} if cuda else {}
-        no_cuda = "onnxruntime cannot start CUDA (its libraries come with Overflight's gpu extra: pip install '.[gpu]')"
         try:
             if cuda:
                 onnxruntime.preload_dlls()
             self._session = onnxruntime.InferenceSession(graph, options, [provider], [settings], enable_fallback=False)
         except Exception as error:  # Its errors have no common base.
-            raise Unavailable(no_cuda if cuda else f"onnxruntime cannot read this model ({error})") from error
+            raise Unavailable(_NO_CUDA if cuda else f"onnxruntime cannot read this model ({error})") from error
         if self._session.get_providers()[0] != provider:
-            raise Unavailable(no_cuda)
+            raise Unavailable(_NO_CUDA)
         self.name = f"onnxruntime {'int8' if int8 else 'fp32'} on the {'GPU' if cuda else 'CPU'}"
         self.streams = 2
 

@@ -33,7 +33,7 @@ from .stream import Block, BlockStream
 try:
     import distributed
 except ImportError as missing:
-    raise OverflightError("A scheduler needs Overflight's dask extra: pip install '.[dask]'.") from missing
+    raise OverflightError('A scheduler needs the dask extra of Overflight: pip install ".[dask]".') from missing
 
 # A square of n by n blocks needs (n + 1)² tiles, so small ones waste work, and large ones balance badly.
 _SIDES = (3, 12)

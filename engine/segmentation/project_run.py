@@ -36,6 +36,8 @@ class ProjectRun:
     ) -> None:
         self._whole = area is None
         placed = None if area is None else Area.of_pixels(area, imagery.grid)
+        # A project's resolution is for all its images, and says nothing about one without a scale.
+        resolution_cm = resolution_cm if imagery.pixel_size_m else None
         self.job = Segmentation(imagery, model, resolution_cm=resolution_cm, aoi=placed)
         settings = repr((model.digest, self.job.scale.steps, imagery.roles.shown, file_stamp(imagery.path)))
         self.map_name = f"{image_id}-{hashlib.sha256(settings.encode()).hexdigest()[:12]}.sqlite"

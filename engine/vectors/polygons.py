@@ -20,6 +20,7 @@ from ..maps.legend import NO_DATA
 from ..maps.source import MapSource
 from ..parallel import map_ahead, thread_pool
 from ..progress import Progress, unreported
+from ..records import as_number
 from ..runtimes.runtime import usable_cores
 from .arcs import trace_arcs
 from .graphs import Indices
@@ -122,8 +123,8 @@ def _strip_parts(class_map: MapSource, rows: int | None) -> dict[Box, Box]:
 
 def _working_pixel(class_map: MapSource) -> float:
     """How many of the map's pixels wide the model's were. Finer detail than that is not real."""
-    size, stated = class_map.grid.pixel_size_m, class_map.tags.get("WORKING_RESOLUTION_CM")
-    return max(1.0, float(stated) / 100 / size[0]) if size and stated else 1.0
+    size, stated = class_map.grid.pixel_size_m, as_number(class_map.tags.get("WORKING_RESOLUTION_CM", ""))
+    return max(1.0, stated / 100 / size[0]) if size and stated else 1.0
 
 
 def _tolerance_px(class_map: MapSource, options: PolygonOptions) -> float:

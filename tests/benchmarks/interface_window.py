@@ -38,6 +38,8 @@ def _folder(gui):
         gui.open("folder")
         gui.commands.segment_all.trigger()
         gui.until(lambda: not gui.workspace.segmenting, 1000)
+        if not gui.workspace.entry.map:  # The window asks before a long run.
+            gui.answer()
         assert all(entry.map for entry in gui.workspace.project.manifest.images)
 
     yield "Segment a folder of 256² images", segment_all

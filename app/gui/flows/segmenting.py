@@ -1,12 +1,11 @@
 """The Segment button."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from threading import Lock
 from typing import Literal
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from ....engine.box import Box
@@ -17,8 +16,9 @@ from ....engine.maps.prediction import Prediction
 from ....engine.models.model import Model
 from ....engine.runtimes.choice import Device, open_runtime
 from ....engine.runtimes.runtime import Runtime
+from ....engine.segmentation.project_batch import segment_each
 from ....engine.segmentation.project_run import ProjectRun
-from ....engine.units import duration_text
+from ....engine.units import counted, duration_text
 from ..canvas.map_canvas import MapCanvas
 from ..dialogs.messages import ask
 from ..jobs import Job
@@ -50,6 +50,10 @@ class Segmenting(QObject):
         self._open_runtime, self._lock = lru_cache(1)(open_runtime), Lock()
         self._queue: list[ImageEntry] = []
         self._failures: list[str] = []
+        self._model = workspace.model
+        # Saving takes as long as the project has images, so it must not follow each of them.
+        self._saving = QTimer(self, singleShot=True, interval=1500)
+        self._saving.timeout.connect(workspace.save)
 
     def runtime(self, model: Model) -> Runtime:
         """Slow the first time for each model, so call it from a job."""
@@ -79,22 +83,20 @@ class Segmenting(QObject):
             if entry is not workspace.entry and not (entry.done or entry.fused)
         ]
         self._queue, self._failures = others if scope == "project" else [], []
-        self._prepare(workspace.entry, scope, self._confirm)
+        self._prepare(scope)
 
-    def _prepare(self, entry: ImageEntry, scope: Scope, then: Callable[[_Ready], None]) -> None:
+    def _prepare(self, scope: Scope) -> None:
         workspace, viewport = self._workspace, self._canvas.viewport
-        project, model = workspace.project, workspace.model
-        view = viewport.box if viewport and entry is workspace.entry else None
-        area, images = workspace.area if scope == "area" else None, 1 + len(self._queue) if then == self._confirm else 0
+        project, entry, model, images = workspace.project, workspace.entry, workspace.model, 1 + len(self._queue)
+        view, area = viewport.box if viewport else None, workspace.area if scope == "area" else None
 
         def work(job: Job) -> _Ready:
             with project.open_imagery(entry) as imagery:
-                resolution_cm = project.manifest.resolution_cm if imagery.pixel_size_m else None
                 run = ProjectRun(
                     entry.id,
                     imagery,
                     model,
-                    resolution_cm=resolution_cm,
+                    resolution_cm=project.manifest.resolution_cm,
                     view=view,
                     only_view=scope == "view",
                     area=area,
@@ -104,8 +106,9 @@ class Segmenting(QObject):
             prediction = project.prediction(run.map_name, run.header(runtime))
             return _Ready(entry, run, runtime, prediction, run.expected_seconds(runtime, prediction, images))
 
+        self._model = model
         workspace.set_segmenting(True)
-        workspace.jobs.start(f"Starting {model.card.name}", work, then, self._stopped)
+        workspace.jobs.start(f"Starting {model.card.name}", work, self._confirm, self._stopped)
 
     def _confirm(self, ready: _Ready) -> None:
         self.runtime_chosen.emit(ready.runtime.name)
@@ -124,12 +127,7 @@ class Segmenting(QObject):
             self._run(ready)
 
     def _run(self, ready: _Ready) -> None:
-        workspace = self._workspace
-
-        def show(box: Box | None) -> None:
-            workspace.use_map(ready.entry, ready.run.map_name)
-            if ready.entry is workspace.entry and box:
-                workspace.mapped.emit(box)
+        workspace, show = self._workspace, partial(self._show, ready.entry, ready.run.map_name)
 
         def work(job: Job) -> None:
             with ready.run.job.imagery:
@@ -144,6 +142,31 @@ class Segmenting(QObject):
         left = f" ({len(self._queue)} more to do)" if self._queue else ""
         workspace.jobs.start(f"Segmenting{left}", work, done, self._stopped)
 
+    def _run_the_others(self) -> None:
+        project, model, entries, self._queue = self._workspace.project, self._model, self._queue, []
+
+        def work(job: Job) -> list[OverflightError]:
+            def show(entry: ImageEntry, name: str, box: Box | None) -> None:
+                job.post(partial(self._show, entry, name, box))
+
+            return segment_each(project, entries, model, self.runtime(model), job.progress, show)
+
+        def done(failures: list[OverflightError]) -> None:
+            self._failures += map(str, failures)
+            self._go_on()
+
+        self._workspace.jobs.start(f"Segmenting {counted(len(entries), 'more image')}", work, done, self._stopped)
+
+    def _show(self, entry: ImageEntry, name: str, box: Box | None) -> None:
+        if entry is self._workspace.entry:
+            self._workspace.use_map(entry, name)
+            if box:
+                self._workspace.mapped.emit(box)
+        elif entry.map != name:
+            entry.map = name
+            if not self._saving.isActive():
+                self._saving.start()
+
     def _stopped(self, error: Exception) -> None:
         if isinstance(error, Cancelled):
             self._queue.clear()
@@ -157,8 +180,11 @@ class Segmenting(QObject):
 
     def _go_on(self) -> None:
         if self._queue:
-            self._prepare(self._queue.pop(0), "image", self._run)
+            self._run_the_others()
             return
+        if self._saving.isActive():
+            self._saving.stop()
+            self._workspace.save()
         self._workspace.set_segmenting(False)
         if failures := list(dict.fromkeys(self._failures)):
             more = [f"{len(failures) - 5} more images failed."] * (len(failures) > 5)

@@ -1,10 +1,11 @@
 """The project's images in a row, each marked untouched, in progress or done."""
 
+from bisect import bisect
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QRect, QSignalBlocker, QSize, Qt, QTimer
-from PySide6.QtGui import QIcon, QImage, QPainter, QPixmap
+from PySide6.QtGui import QIcon, QImage, QPainter, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from ....engine.imagery.overview import thumbnail
@@ -31,6 +32,7 @@ class Filmstrip(QListWidget):
         self.setViewMode(QListWidget.ViewMode.IconMode)
         self.setMovement(QListWidget.Movement.Static)
         self.setWrapping(False)
+        self.setUniformItemSizes(True)
         self.setIconSize(_SIZE)
         self.setGridSize(_SIZE + QSize(14, 26))
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
@@ -38,8 +40,8 @@ class Filmstrip(QListWidget):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._soon = QTimer(self, singleShot=True, interval=50)
         self._soon.timeout.connect(self._fetch_visible)
+        self.horizontalScrollBar().valueChanged.connect(lambda: self._draw_visible())
         self.horizontalScrollBar().valueChanged.connect(lambda: self._soon.start())
-        self.horizontalScrollBar().rangeChanged.connect(lambda: self._soon.start())
         self.currentRowChanged.connect(self._show)
         workspace.project_changed.connect(self._list_images)
         workspace.image_changed.connect(self._refresh)
@@ -75,17 +77,29 @@ class Filmstrip(QListWidget):
             self._list_images()
         if len(entries) < 2:
             return
-        for row, entry in enumerate(entries):
-            state = (self._workspace.project.status(entry), entry.path in self._thumbnails)
-            if self._drawn.get(row) != state:
-                self._drawn[row] = state
-                self.item(row).setIcon(self._icon(self._thumbnails.get(entry.path), state[0]))
-                self.item(row).setToolTip(plain_tip(f"{entry.file_name}: {state[0]}"))
         current = [entry.path for entry in entries].index(self._workspace.entry.path)
         if self.currentRow() != current:
             with QSignalBlocker(self):
                 self.setCurrentRow(current)
             self.viewport().update()
+        self._draw_visible()
+        self._soon.start()
+
+    def _draw_visible(self) -> list[ImageEntry]:
+        """Only what is in sight is drawn and fetched, so that thousands of photos cost nothing up front."""
+        entries = self._entries[: self.count()]
+        first = bisect(range(len(entries)), 0, key=lambda row: self.visualItemRect(self.item(row)).right())
+        shown = entries[first : first + self.viewport().width() // self.gridSize().width() + 2]
+        for row, entry in enumerate(shown, first):
+            state = (self._workspace.project.status(entry), entry.path in self._thumbnails)
+            if self._drawn.get(row) != state:
+                self._drawn[row] = state
+                self.item(row).setIcon(self._icon(self._thumbnails.get(entry.path), state[0]))
+                self.item(row).setToolTip(plain_tip(f"{entry.file_name}: {state[0]}"))
+        return shown
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
         self._soon.start()
 
     def _icon(self, picture: QImage | None, status: str) -> QIcon:
@@ -108,13 +122,7 @@ class Filmstrip(QListWidget):
         return result
 
     def _fetch_visible(self) -> None:
-        """One at a time, and only what is in sight, so that hundreds of photos cost nothing up front."""
-        wanted = (
-            entry
-            for row, entry in enumerate(self._entries[: self.count()])
-            if entry.path not in self._thumbnails
-            and self.visualItemRect(self.item(row)).intersects(self.viewport().rect())
-        )
+        wanted = (entry for entry in self._draw_visible() if entry.path not in self._thumbnails)
         if self._job is None and self.isVisible() and (entry := next(wanted, None)):
             store = partial(self._store, entry)
             self._job = self._workspace.jobs.start(None, lambda _: _thumbnail(entry), store, lambda _: store(None))
