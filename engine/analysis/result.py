@@ -40,6 +40,8 @@ GREY = "#9aa0a8"
 _FORMAT_VERSION = 1
 # Reading this many shapes holds the GIL for a few milliseconds.
 _SHAPES_AT_ONCE = 4000
+# In any CRS's units.
+_FARTHEST = 1e9
 
 Columns = dict[str, NDArray[Any]]
 # It names a worksheet and a layer.
@@ -52,7 +54,7 @@ class Style(Struct, frozen=True):
 
     column: str
     colours: dict[str, Colour]
-    fill: float = 0.8
+    fill: Annotated[float, Meta(ge=0, le=1)] = 0.8
     outlined: bool = True
 
 
@@ -130,7 +132,7 @@ class Thumbnail(Struct, frozen=True):
     crs: str | None
     step: _Side
     classes: np.ndarray
-    legend: Annotated[list[tuple[str, Colour]], Meta(max_length=MOST_CLASSES)]
+    legend: Annotated[list[tuple[str, Colour]], Meta(min_length=1, max_length=MOST_CLASSES)]
     shift: tuple[float, float]
 
     @property
@@ -221,7 +223,7 @@ def _is_whole(listing: Listing) -> bool:
         bool(listing.columns)
         and all(array.ndim == 1 and array.shape == arrays[0].shape for array in arrays)
         and named <= listing.columns.keys()
-        and (listing.shapes is None or bool(shapely.is_valid_input(listing.shapes).all()))
+        and (listing.shapes is None or bool(shapely.is_geometry(listing.shapes).all()))
     )
 
 
@@ -233,8 +235,8 @@ def _is_sound(thumbnail: Thumbnail) -> bool:
             (classes.ndim, classes.dtype.name) == (2, "uint8")
             and classes.size > 0
             and len(transform) in (6, 9)
-            and bool(np.isfinite([*transform, *thumbnail.shift]).all())
-            and not thumbnail.grid.transform.is_degenerate
+            and all(abs(each) < _FARTHEST for each in (*transform, *thumbnail.shift))
+            and abs(thumbnail.grid.transform.determinant) > _FARTHEST**-3
         )
 
 
@@ -269,4 +271,9 @@ def _unpacked(_: type, packed: Any) -> NDArray[Any]:
     if kind == "wkb":
         parts = (content[start : start + _SHAPES_AT_ONCE] for start in range(0, len(content), _SHAPES_AT_ONCE))
         return np.concatenate([read_shapes(part) for part in parts])
-    return texts(content) if kind == "values" else np.frombuffer(content, kind).reshape(shape).copy()
+    if kind != "values":
+        return np.frombuffer(content, kind).reshape(shape).copy()
+    if not set(map(type, content)) <= {str, type(None)}:
+        # Raises unless they are all numbers.
+        np.array([+value for value in content if value is not None], np.int64)
+    return texts(content)

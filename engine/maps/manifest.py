@@ -167,7 +167,7 @@ def read_manifest(path: Path) -> Manifest:
         check_version(text, FORMAT_VERSION, path.parent.name)
         manifest = decode(text, Manifest)
         _check(manifest)
-    except FileNotFoundError as error:
+    except (FileNotFoundError, NotADirectoryError) as error:
         raise OverflightError(f"{path.parent} is not a project: it has no {path.name}.") from error
     except ValueError as error:
         raise OverflightError(f"{path} is damaged ({error}).") from error

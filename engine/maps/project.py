@@ -86,6 +86,8 @@ class Project:
 
     def save(self) -> None:
         """Saves the manifest. Edits and maps are saved as they are made."""
+        if not self.folder.is_dir():
+            raise OverflightError(f"{self.folder} is gone; put the folder or its disk back, and try again.")
         _write_manifest(self.folder, self.manifest, overwrite=True)
 
     def copy_to(self, folder: Path) -> None:
@@ -97,6 +99,9 @@ class Project:
             draft = shutil.copytree(
                 self.folder, scratch / "draft", symlinks=True, ignore=shutil.ignore_patterns(_LOCK, ".overflight-*")
             )
+            # What could not be saved on a full disk is rescued too.
+            (Path(draft) / MANIFEST).unlink(missing_ok=True)
+            (Path(draft) / MANIFEST).write_bytes(_encoded(self.manifest))
             Path(draft).rename(folder)
 
     @property
@@ -197,12 +202,16 @@ class Project:
             return stated
 
 
+def _encoded(manifest: Manifest) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(manifest))
+
+
 def _write_manifest(folder: Path, manifest: Manifest, *, overwrite: bool) -> None:
     manifest.folder = str(folder.resolve())
     # Paths that are not withheld are the user's own choice.
     manifest.change_paths(note_server)
     with staged(folder / MANIFEST, overwrite=overwrite) as draft, draft.open("wb") as file:
-        file.write(msgspec.json.format(msgspec.json.encode(manifest)))
+        file.write(_encoded(manifest))
         file.flush()
         os.fsync(file.fileno())
 

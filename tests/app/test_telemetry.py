@@ -43,7 +43,7 @@ from overflight.app.gui.child_process import in_child_process
 from overflight.engine.models.catalogue import open_model
 from overflight.engine.models.model import write_graph
 for each in {SWITCHES}:
-    del os.environ[each]
+    os.environ.pop(each, None)
 in_child_process(write_graph, (open_model({MODEL!r}), "float", Path("graph.onnx")), lambda share: None)
 """
 # The worker starts before Overflight is imported, so like one on another machine it inherits nothing.

@@ -14,6 +14,7 @@ from scenes import plot, write_layer, write_map
 from tampering import (
     MANIFEST,
     PROJECT,
+    changed,
     copy_released,
     member,
     read_steps,
@@ -103,12 +104,41 @@ def test_journals():
     fuzz(variants(read_steps()), use, 40)
 
 
-def test_results():
+@pytest.fixture
+def result():
     zones = write_layer("zones.gpkg", [plot(0, 0, 4, 4)])
     analyze.areas(write_map("map.tif", size=(6, 6), names=["grass", "tree"]), "r.ofresult", zones=zones)
+    return msgspec.msgpack.decode(zlib.decompress(Path("r.ofresult").read_bytes()))
 
-    def use(result):
-        Path("r.ofresult").write_bytes(zlib.compress(msgspec.msgpack.encode(result)))
-        analyze.write(analyze.load("r.ofresult")[0], "out.csv", overwrite=True)
 
-    fuzz(variants(msgspec.msgpack.decode(zlib.decompress(Path("r.ofresult").read_bytes()))), use)
+def load(result):
+    Path("r.ofresult").write_bytes(zlib.compress(msgspec.msgpack.encode(result)))
+    return analyze.load("r.ofresult")[0]
+
+
+def test_results(result):
+    fuzz(variants(result), lambda each: analyze.write(load(each), "out.csv", overwrite=True))
+
+
+def test_an_input_that_is_no_project_makes_a_result_stale(result):
+    assert load(changed(result, ("inputs", 0, "image"), "x")).stale
+
+
+@pytest.mark.parametrize(
+    "place, value",
+    [
+        (("listings", 0, "style", "fill"), 17),
+        (("listings", 0, "shapes", 2, 0), None),
+        (("listings", 0, "columns", "dominant_class", 2, 0), []),
+        (("listings", 0, "columns", "dominant_class", 2, 0), 2**63),
+        (("listings", 0, "name"), "../x"),
+        (("thumbnail", "crs"), "x"),
+        (("thumbnail", "legend"), []),
+        (("thumbnail", "transform", 0), 1e300),
+        (("thumbnail", "transform", 0), 1e-300),
+    ],
+)
+def test_what_fuzzing_found_in_results(place, value, result, capfd):
+    with pytest.raises(OverflightError, match="damaged"):
+        load(changed(result, place, value))
+    assert not capfd.readouterr().err
