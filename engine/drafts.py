@@ -19,6 +19,8 @@ from .locks import take_lock
 # Locks do not reach across a synchronised folder, so each machine clears only its own drafts.
 _PREFIX = f".overflight-{zlib.crc32(socket.gethostname().encode()):08x}"
 _LOCK, _NEW, _EARLIER = "lock", "new", "earlier"
+_NAMES_PER_SKIP = 50
+_skips: dict[Path, int] = {}
 _changing_folders = Lock()
 
 
@@ -97,9 +99,17 @@ def move_all(moves: Sequence[tuple[Path, Path]]) -> None:
 
 
 def _clear_dead(parent: Path) -> None:
+    """A crowded folder is not listed anew for each of a run's thousands of outputs."""
+    if skips := _skips.pop(parent, 0):
+        _skips[parent] = skips - 1
+        return
     with suppress(OSError):
-        for folder in filter(_is_dead, map(DraftFolder, parent.glob(f"{_PREFIX}*"))):
-            folder.remove()
+        names = os.listdir(parent)  # noqa: PTH208 - making a path of each would take most of the time
+        if len(names) > _NAMES_PER_SKIP:
+            _skips[parent] = len(names) // _NAMES_PER_SKIP
+        for name in names:
+            if name.startswith(_PREFIX) and _is_dead(folder := DraftFolder(parent / name)):
+                folder.remove()
 
 
 def _is_dead(folder: DraftFolder) -> bool:

@@ -20,8 +20,8 @@ _REASONS = {
     errno.EROFS: _READ_ONLY,
 }
 _BY_PYOGRIO = (".gpkg", ".shp", ".geojson", ".fgb")
-# More than any library holds back in a buffer.
-_PROBE_BYTES = 2**16
+# More than a disk's block, and of a kind that no disk can compress.
+_PROBE = os.urandom(2**16)
 
 
 class OutputExists(OverflightError):
@@ -42,7 +42,7 @@ def edited_path(class_map: Path) -> Path:
     return class_map.with_suffix(".edited.tif")
 
 
-def _with_companions(path: Path) -> list[Path]:
+def _with_companions(path: Path) -> Sequence[Path]:
     """``path``, then the files that other programs read together with it, and that must not outlive it."""
     ending = path.suffix.lower()
     if ending in (".tif", ".tiff"):
@@ -117,7 +117,7 @@ def confirm_written(*drafts: Path) -> None:
     for draft in drafts:
         with _blamed_on(draft), draft.open("ab") as file:
             size = file.seek(0, os.SEEK_END)
-            file.write(os.urandom(_PROBE_BYTES))
+            file.write(_PROBE)
             file.flush()
             file.truncate(size)
 
@@ -142,10 +142,11 @@ def staged_together(paths: Sequence[Path], *, overwrite: bool, folders: Sequence
 
     Those that are among ``folders`` get a folder as their draft, whose files join any that are there.
     """
-    if not paths:
-        yield []
-        return
     outputs = [path for path in paths if not is_draft(path)]
+    if not outputs:
+        with _blamed_on(next(iter(paths), None)):
+            yield list(paths)
+        return
     for path in outputs:
         if path not in folders:
             check_output(path, overwrite=overwrite)
@@ -173,7 +174,7 @@ def _moves(path: Path, files: list[Path], folder: DraftFolder, overwrite: bool) 
     check_output(path, overwrite=overwrite)
     written = sorted(files, key=lambda file: file.name == path.name)
     places = [path.with_name(file.name) for file in written]
-    earlier = [file for file in dict.fromkeys(_with_companions(path) + places) if file.is_file()]
+    earlier = [file for file in dict.fromkeys([*_with_companions(path), *places]) if file.is_file()]
     if earlier and not overwrite:
         raise OutputExists(earlier[0])
     return [*((file, folder.earlier(path.name) / file.name) for file in earlier), *zip(written, places, strict=True)]

@@ -48,6 +48,8 @@ class Database:
         undecodable = not code and isinstance(error, sqlite3.OperationalError)
         if undecodable or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             return OverflightError(f"{self._path} is damaged; restore it from a backup.")
+        if not self._path.parent.is_dir():
+            return OverflightError(f"{self._path.parent} is gone; put the folder or its disk back, and try again.")
         return OverflightError(
             f"Could not save to {self._path.parent} ({error}); check that the disk has room and can be written to. "
             "What was saved before is whole."

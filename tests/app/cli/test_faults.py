@@ -50,6 +50,7 @@ COMMANDS = {
     "models": "models export in/colours.ofmodel -o out/a.onnx",
     "demo": "demo out",
 }
+QUICK = "pretrained = false\nsteps = 1\nbatch = 2\ncrop_px = 64\nholdout = 0\n"
 EARLIER = ["a.tif", "a.tif.ovr", "a.shp", "a.dbf", "a.gpkg", "a.ofmodel", "a.onnx", "a.mp4", "a.html", "map.tif"]
 
 
@@ -206,10 +207,23 @@ def test_a_disk_that_fills_up_on_the_last_bytes_gives_no_cut_off_file(cli, endin
 @posix
 def test_training_on_a_full_disk_leaves_no_folder(cli):
     toy_data_set("set", 2, 64)
-    Path("quick.toml").write_text("pretrained = false\nsteps = 1\nbatch = 2\ncrop_px = 64\nholdout = 0\n")
+    Path("quick.toml").write_text(QUICK)
     with nothing_changes(), files_limited_to(10**6):
         outcome = cli("train", "set", "--recipe", "quick.toml", "-o", "out/a.ofmodel", "--overwrite")
     assert "Could not write out/a.training" in only_error(outcome)
+
+
+def test_a_damaged_checkpoint_gets_one_sentence(cli, monkeypatch):
+    def save_half(_, path):
+        path.write_text("half")
+        signal.raise_signal(signal.SIGTERM)
+
+    toy_data_set("set", 2, 64)
+    Path("quick.toml").write_text(QUICK)
+    monkeypatch.setattr("overflight.training.checkpoint.Checkpoint.save", save_half)
+    arguments = ["train", "set", "--recipe", "quick.toml", "-o", "a.ofmodel"]
+    assert cli(*arguments).status == 130
+    assert "checkpoint.safetensors is damaged" in only_error(cli(*arguments))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="drops privileges as Linux does")
@@ -330,6 +344,12 @@ def test_no_output_replaces_an_input(cli, arguments):
     shutil.copy("in/clip.SRT", "flight.csv")
     with nothing_changes():
         assert cli(*arguments.split(), "--overwrite").refused("would replace the input")
+
+
+def test_control_codes_in_a_class_name_do_not_reach_the_terminal(cli):
+    write_raster("odd.tif", TRUTH, names=["red\x1b]52;c;eA==\x07", "green", "blue"])
+    outcome = cli("evaluate", "odd.tif", "odd.tif")
+    assert "red" in outcome.out and not {"\x1b", "\x07"} & set(outcome.out)
 
 
 def test_a_video_map_carries_its_models_card_and_capital_endings_are_kept(cli):

@@ -185,6 +185,26 @@ def test_a_failing_autosave_interrupts_once_and_closing_asks(mapped, monkeypatch
         assert project.manifest.images[0].done
 
 
+def test_saving_elsewhere_rescues_what_autosave_could_not_save(mapped):
+    mapped.workspace.project.save = Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
+    mapped.commands.done.trigger()
+    mapped.answer()
+    mapped.with_file(mapped.commands.save_as, "rescued.overflight")
+    assert mapped.workspace.project.folder.name == "rescued.overflight" and mapped.workspace.entry.done
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows moves no folder whose files are open")
+def test_a_project_that_is_moved_away_while_open_says_so_and_goes_on_once_it_is_back(mapped):
+    folder, spot = mapped.workspace.project.folder, shapely.Point(500, 100).buffer(9)
+    mapped.workspace.save()
+    shutil.move(folder, "away")
+    assert not mapped.workspace.paint("polygon", spot) and "is gone" in mapped.answer()
+    mapped.workspace.save()
+    assert "is gone" in mapped.answer() and not folder.exists()
+    shutil.move("away", folder)
+    assert mapped.workspace.paint("polygon", spot) and mapped.class_at((500, 100)) == "red"
+
+
 @pytest.mark.parametrize("name", ["stripes.tif", "truth.tif"])
 def test_an_export_never_replaces_the_image_or_its_truth(mapped, name):
     mapped.with_file(mapped.commands.load_truth, "truth.tif")

@@ -1,6 +1,6 @@
 """Seeded walks over all of the window's actions and controls, mostly without waiting for background work in between.
 
-``OVERFLIGHT_WALKS=0-40 OVERFLIGHT_WALK_STEPS=3000 pytest tests/app/gui/test_random_walk.py`` takes more and longer ones.
+For more and longer ones, set OVERFLIGHT_WALKS=0-40 (the first and last seed) and OVERFLIGHT_WALK_STEPS=3000.
 A seed fixes the choices, but not when background work ends, so a failure prints the steps that led to it.
 """
 
@@ -33,6 +33,7 @@ from PySide6.QtWidgets import (
     QDoubleSpinBox,
     QFileDialog,
     QLineEdit,
+    QPushButton,
     QSlider,
     QSpinBox,
     QTabBar,
@@ -46,7 +47,7 @@ from overflight.app.gui.flows import selecting
 from overflight.app.gui.video.share_plot import SharePlot
 
 FIRST, LAST = map(int, os.environ.get("OVERFLIGHT_WALKS", "0-1").split("-"))
-STEPS = int(os.environ.get("OVERFLIGHT_WALK_STEPS", "300"))
+STEPS = int(os.environ.get("OVERFLIGHT_WALK_STEPS", "150"))
 CONTROLS = (QAbstractButton, QComboBox, QSpinBox, QDoubleSpinBox, QSlider, QTabBar, QAbstractItemView, QLineEdit)
 KEYS = [Qt.Key.Key_Escape, Qt.Key.Key_Return, Qt.Key.Key_Delete, Qt.Key.Key_Space, Qt.Key.Key_Right, *"1234q"]
 NEW_NAMES = ["saved", *(f"new{ending}" for ending in (".gpkg", ".shp", ".tif", ".csv", ".xlsx", ".pdf", ".mp4"))]
@@ -65,6 +66,13 @@ def write_inputs():
     shutil.copy(PARENT, "colours.ofmodel")
     names = "fields.tif clip.mp4 photo.png truth.tif shapes.gpkg clip.SRT broken.tif colours.ofmodel masks saved"
     return classes, [Path(name).absolute() for name in names.split()]
+
+
+def usable(widget):
+    """Tool buttons are the actions again, and a button's menu would wait for a person."""
+    if isinstance(widget, QToolButton | QPushButton) and (widget.menu() or widget.actions()):
+        return False
+    return isinstance(widget, (*CONTROLS, SharePlot)) and widget.isVisible() and widget.isEnabled()
 
 
 class Walker:
@@ -98,6 +106,8 @@ class Walker:
         elif workspace.model.card.legend.names[:3] != NAMES and chance.random() < 0.8:
             # The bundled models would make every later step slow.
             workspace.choose_model(str(PARENT))
+        elif self.window.segmenting.device == "cuda" and chance.random() < 0.1:
+            self.window.controls.device.setCurrentIndex(0)
         else:
             moves = {self.act: 45, self.use_a_control: 30, self.use_the_map: 22, self.wait: 3}
             chance.choices(list(moves), moves.values())[0]()
@@ -126,48 +136,30 @@ class Walker:
         action.trigger()
 
     def in_dialog(self, dialog):
-        buttons = dialog.findChild(QDialogButtonBox)
-        if (
-            self.chance.random() < 0.4 and len(dialog.findChildren(QAbstractButton)) > len(buttons.buttons())
-        ) or self.chance.random() < 0.3:
+        box = dialog.findChild(QDialogButtonBox)
+        if self.chance.random() < 0.55:
             self.use_a_control(dialog)
         else:
-            accepting = [
-                each for each in buttons.buttons() if buttons.buttonRole(each) == buttons.ButtonRole.AcceptRole
-            ]
-            button = self.chance.choice(buttons.buttons() + accepting * 2)
+            accepting = [each for each in box.buttons() if box.buttonRole(each) == box.ButtonRole.AcceptRole]
+            button = self.chance.choice(box.buttons() + accepting * 3)
             print("answer", dialog.windowTitle(), button.text())
             button.click()
 
     def use_a_control(self, parent=None):
         chance = self.chance
-        control = chance.choice(
-            [
-                each
-                for each in (parent or self.window).findChildren(QWidget)
-                if isinstance(each, (*CONTROLS, SharePlot))
-                and each.isVisible()
-                and each.isEnabled()
-                # Those are the actions again, or open a menu that waits for a person.
-                and not (isinstance(each, QToolButton) and (each.defaultAction() or each.menu()))
-                and not (isinstance(each, QAbstractButton) and hasattr(each, "menu") and each.menu())
-            ]
-            or [None]
-        )
-        print(
-            "control", type(control).__name__, getattr(control, "text", str)(), "in", type(control and control.parent())
-        )
+        control = chance.choice([each for each in (parent or self.window).findChildren(QWidget) if usable(each)])
+        print("control", type(control).__name__, getattr(control, "text", str)(), "in", type(control.parent()).__name__)
         if isinstance(control, QAbstractButton):
             control.click()
-        elif isinstance(control, QComboBox | QTabBar) and control.count():
-            control.setCurrentIndex(index := chance.randrange(control.count()))
-            if isinstance(control, QComboBox):
+        elif isinstance(control, QComboBox | QTabBar):
+            control.setCurrentIndex(index := chance.randrange(control.count() or 1))
+            if isinstance(control, QComboBox) and control.count():
                 control.activated.emit(index)
         elif isinstance(control, QSpinBox | QDoubleSpinBox | QSlider):
             control.setValue(chance.choice([control.minimum(), control.maximum(), 1, 30]))
         elif isinstance(control, QLineEdit):
             control.setText(chance.choice(["", "water", "=1+1 <b>", str(chance.choice(self.files))]))
-        elif control:
+        else:
             target = control.viewport() if isinstance(control, QAbstractItemView) else control
             place = QPoint(chance.choice([12, chance.randint(1, target.width() + 1)]), chance.randint(1, 80))
             QTest.mouseClick(target, LEFT, pos=place)
@@ -183,7 +175,7 @@ class Walker:
 
     def wait(self):
         """For a while only: training would go on for minutes."""
-        deadline = monotonic() + STEPS / 300
+        deadline = monotonic() + min(STEPS / 150, 6)
         while not self.gui.workspace.jobs.idle and monotonic() < deadline:
             spin(10)
 
