@@ -1,6 +1,7 @@
 """The SQLite files of a project."""
 
 import sqlite3
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,8 @@ class Database:
             self._connection = sqlite3.connect(path, timeout=20, check_same_thread=False)
         except sqlite3.Error as error:
             raise self._failure(error) from error
+        # A connection refers to itself, so it would stay open until a collection, and Windows deletes no open file.
+        weakref.finalize(self, self._connection.close)
         try:
             with self.transaction() as connection:
                 if not has_only(connection, schema):

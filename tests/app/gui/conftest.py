@@ -21,7 +21,7 @@ def new_window(qtbot):
     yield make
     for each in drivers:
         each.close()
-    assert all(isinstance(problem, OverflightError) for each in drivers for problem in each.problems)
+    assert all(isinstance(problem, OverflightError | OSError) for each in drivers for problem in each.problems)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import os
 import random
 import shutil
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 from unittest.mock import Mock
@@ -81,8 +82,8 @@ class Walker:
         self.classes, self.files = write_inputs()
         self.home = self.files[seed % 2]
         actions = [each for each in self.window.findChildren(QAction) if each.text() and not each.menu()]
-        self.actions = [each for each in actions if each.text() != "&Quit"]
-        self.taken = Counter()
+        self.actions = [each for each in actions if each.text() not in ("&Quit", "Main")]
+        self.taken, self.spoilt = Counter(), {}
 
     def answer_dialogs(self, monkeypatch):
         def known(*_, among=self.files):
@@ -109,13 +110,14 @@ class Walker:
         elif self.window.segmenting.device == "cuda" and chance.random() < 0.1:
             self.window.controls.device.setCurrentIndex(0)
         else:
-            moves = {self.act: 45, self.use_a_control: 30, self.use_the_map: 22, self.wait: 3}
+            moves = {self.act: 45, self.use_a_control: 30, self.use_the_map: 22, self.wait: 3, self.meddle: 1}
             chance.choices(list(moves), moves.values())[0]()
         spin(chance.choice([0, 0, 5, 20]))
 
     def go_home(self):
         """To an image with a map and corrections, which most actions need."""
         print("open", self.home.name)
+        self.mend()
         self.window.opening.open([self.home])
         self.wait()
         workspace = self.gui.workspace
@@ -173,6 +175,24 @@ class Walker:
             if self.chance.random() < 0.3:
                 QTest.keyClick(self.window.focusWidget() or self.gui.canvas, self.chance.choice(KEYS))
 
+    def meddle(self):
+        """Another program deletes an input or cuts it short, or puts back what it took."""
+        if self.spoilt:
+            self.mend()
+            return
+        path, delete = self.chance.choice([self.home, *self.files[:8]]), self.chance.random() < 0.5
+        print("delete" if delete else "cut", path.name)
+        self.spoilt[path] = content = path.read_bytes()
+        # Windows keeps a file that is open.
+        with suppress(PermissionError):
+            path.unlink() if delete else path.write_bytes(content[: len(content) // 2])
+
+    def mend(self):
+        while self.spoilt:
+            path, content = self.spoilt.popitem()
+            with suppress(PermissionError):
+                path.write_bytes(content)
+
     def wait(self):
         """For a while only: training would go on for minutes."""
         deadline = monotonic() + min(STEPS / 150, 6)
@@ -192,7 +212,7 @@ def test_no_order_of_actions_raises_or_leaks(gui, seed, monkeypatch):
     walker.answer_dialogs(monkeypatch)
     for _ in range(STEPS):
         walker.step()
-        assert all(isinstance(problem, OverflightError) for problem in gui.problems), gui.problems[-1]
+        assert all(isinstance(problem, OverflightError | OSError) for problem in gui.problems), gui.problems[-1]
     print("never enabled:", [each.text() for each in walker.actions if not walker.taken[each]])
     for dialog in gui.window.findChildren(QDialog):
         dialog.reject()
