@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
+from safetensors import SafetensorError
 from tampering import member, symlink, write_card, write_model
 from toys import COLOURS, colour_model, onnx_model, patchwork, read_band, write_raster
 
@@ -32,6 +33,17 @@ class MakesAFolder:
 def test_no_member_is_unpickled(name, segment):
     assert segment(write_model("m.ofmodel", {name: pickle.dumps(MakesAFolder())})).refused("m.ofmodel")
     assert not Path("ran").exists()
+
+
+def test_a_checkpoint_is_neither_unpickled_nor_written_through_a_link():
+    from overflight.training.checkpoint import Checkpoint
+
+    Path("outside").write_bytes(content := pickle.dumps(MakesAFolder()))
+    symlink(checkpoint := Path("checkpoint.safetensors"), "outside")
+    with pytest.raises(SafetensorError):
+        Checkpoint.load(checkpoint)
+    Checkpoint().save(checkpoint)
+    assert Path("outside").read_bytes() == content and not Path("ran").exists()
 
 
 def test_no_member_is_unpacked_to_disk(segment):
