@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
+from weakref import WeakSet
 
 import msgspec
 
@@ -54,6 +55,7 @@ class Project:
         self.manifest = read_manifest(self.folder / MANIFEST)
         self._lock = _take_lock(self.folder) if writing else None
         self._predictions: dict[str, Prediction] = {}
+        self._released: WeakSet[Prediction] = WeakSet()
         try:
             self.journal = Journal(self.folder / "corrections.sqlite")
         except OverflightError:
@@ -76,7 +78,7 @@ class Project:
 
     def close(self) -> None:
         self.journal.close()
-        for prediction in self._predictions.values():
+        for prediction in (*self._predictions.values(), *self._released):
             prediction.close()
         if self._lock:
             for name in self._of_dropped_frames([path.name for path in self.folder.glob("maps/*.sqlite")]):
@@ -174,7 +176,7 @@ class Project:
     def release_maps(self) -> None:
         """Of frames that have left the project. Jobs may still be reading them, so they are deleted on closing."""
         for name in self._of_dropped_frames(list(self._predictions)):
-            del self._predictions[name]
+            self._released.add(self._predictions.pop(name))
 
     def _of_dropped_frames(self, names: list[str]) -> list[str]:
         """A frame's map is called CLIP-FRAME-SETTINGS.sqlite."""
