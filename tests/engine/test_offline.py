@@ -231,6 +231,15 @@ def test_a_vrt_runs_no_sql(more, cli, toy):
     assert not Path("written").exists() and outcome.refused("area.json")
 
 
+def test_a_vrt_runs_no_python_even_where_the_environment_allows_it(cli, toy, monkeypatch):
+    monkeypatch.setenv("GDAL_VRT_ENABLE_PYTHON", "YES")
+    code = "<PixelFunctionCode>def f(*a, **k): open('ran', 'w')</PixelFunctionCode>"
+    function = f"<PixelFunctionType>f</PixelFunctionType><PixelFunctionLanguage>Python</PixelFunctionLanguage>{code}"
+    text = vrt(image()).replace('band="1">', f'band="1" subClass="VRTDerivedRasterBand">{function}')
+    outcome = cli("segment", write("in.vrt", text), "-o", "map.tif", "--model", toy)
+    assert not Path("ran").exists() and outcome.refused("in.vrt")
+
+
 def test_local_vrts_and_sidecars_keep_working(toy):
     with rasterio.Env(TIFF_USE_OVR=True), rasterio.open(image("sheets/Ñandú (1).tif"), "r+") as dataset:
         dataset.build_overviews([2])
