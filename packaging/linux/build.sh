@@ -17,6 +17,9 @@ micromamba create "${conda[@]}" python=3.11 pip
 # Qt needs these on X11, and desktops often lack them. libxcb itself has to be the system's, as its drivers are.
 micromamba install "${conda[@]}" --no-deps xcb-util xcb-util-{cursor,image,keysyms,renderutil,wm}
 "${python[@]}" -m pip install --quiet --no-compile --no-warn-script-location --only-binary :all: "$@" "${source}[dask]"
+packages=$("${python[@]}" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+# Qt looks only in its own folder and the system's.
+ln --symbolic --relative "$runtime"/lib/libxcb-*.so.? "$packages/PySide6/Qt/lib"
 
 cp "$source"/packaging/linux/{overflight,add-to-menu,overflight.desktop} "$source"/{LICENSE,NOTICE.md,README.md} "$bundle"
 cp "$source/resources/icon.svg" "$bundle/overflight.svg"
@@ -24,7 +27,6 @@ cp -r "$source/docs" "$bundle"
 "${python[@]}" "$source/packaging/linux/notices.py" "$bundle"
 
 # Headers and tests are of no use to a user, and the scripts in bin name the folder that they were built in.
-packages=$("${python[@]}" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 rm -r "$runtime"/{conda-meta,include} "$packages"/torch/{include,test} "$packages"/overflight-*/direct_url.json
 find "$runtime/bin" -mindepth 1 ! -name python ! -name 'python3.[0-9][0-9]' -delete
 # A read-only bundle could not cache bytecode, and copying one changes the dates that bytecode is usually checked by.
