@@ -275,14 +275,19 @@ def test_a_vrt_leads_to_no_server_that_the_user_has_not_used(form, cli, toy):
     assert cli("segment", file, "-o", "map.tif", "--model", toy).refused("the server 127.0.0.1")
 
 
+def asked_only_for(url, server):
+    """Newer releases of GDAL also look for a table of attributes under the file's own name."""
+    return {(server.url + each).removesuffix(".vat.dbf") for each in server.requests()} == {url}
+
+
 def test_a_url_that_the_user_typed_is_read(toy, server, url):
     image(server.folder / "far.tif")
     overflight.segment(image(), "near.tif", model=toy)
     overflight.segment(url, "map.tif", model=toy)
-    assert np.array_equal(read_band("map.tif"), TRUTH) and {server.url + each for each in server.requests()} == {url}
+    assert np.array_equal(read_band("map.tif"), TRUTH) and asked_only_for(url, server)
 
 
 def test_the_file_at_a_url_leads_to_no_other(cli, toy, server, url):
     with_overviews_at(f"{server.url}/other.tif", server.folder / "far.tif")
     outcome = cli("segment", url, "-o", "map.tif", "--model", toy)
-    assert {server.url + each for each in server.requests()} == {url} and outcome.refused("far.tif", "overviews")
+    assert asked_only_for(url, server) and outcome.refused("far.tif", "overviews")
