@@ -124,6 +124,6 @@ class Driver:
         }
 
     def close(self):
-        self.window.close()
+        self.window.leave()
         self.window.deleteLater()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
