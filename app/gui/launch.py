@@ -3,11 +3,13 @@
 import ctypes
 import os
 import sys
+from importlib import resources
 from importlib.util import find_spec
 from pathlib import Path
 
 from ...engine.errors import OverflightError
 
+_PLUGINS = "plugins" if sys.platform == "win32" else "Qt/plugins"
 _ALWAYS = {
     "libEGL.so.1": "libegl1",
     "libGL.so.1": "libgl1",
@@ -46,9 +48,9 @@ def why_no_window() -> str | None:
 def launch(files: list[Path]) -> int:
     if problem := why_no_window():
         raise OverflightError(problem)
-    # QGIS's shell points these at the plugins of its own Qt, which ours cannot load.
-    for variable in ("QT_PLUGIN_PATH", "QT_QPA_PLATFORM_PLUGIN_PATH"):
-        os.environ.pop(variable, None)
+    # QGIS's shell points these at the plugins of its own Qt. And Qt alone misses ours if their path holds a comma.
+    os.environ.pop("QT_QPA_PLATFORM_PLUGIN_PATH", None)
+    os.environ["QT_PLUGIN_PATH"] = str(resources.files("PySide6") / _PLUGINS)
     if sys.platform == "win32":
         # The taskbar would otherwise show the window as Python.
         ctypes.windll.shell32.SetCurrentProcessExplicitAppUserModelID("Overflight")

@@ -88,7 +88,8 @@ function Install-Environment([string] $Environment, [string] $Requirement) {
     Invoke-Program (Join-Path $base.FullName 'python.exe') ('-I', '-m', 'venv', '--without-pip', $Environment)
     Invoke-Program $uv ('pip', 'install', '--python', $python, '--compile-bytecode', $Requirement + $manner)
     Invoke-Program $python ('-I', '-m', 'overflight', 'doctor')
-    $drawIcon = 'import sys; from PySide6.QtGui import QIcon, QGuiApplication; from overflight.resources import FOLDER; ' +
+    $drawIcon = 'import sys, PySide6; from PySide6.QtGui import QIcon, QGuiApplication; from overflight.resources import FOLDER; ' +
+        "QGuiApplication.addLibraryPath(PySide6.__path__[0] + '/plugins'); " +
         "app = QGuiApplication([]); sys.exit(not QIcon(str(FOLDER / 'icon.svg')).pixmap(256).save(sys.argv[1]))"
     Invoke-Program $python ('-I', '-c', $drawIcon, $Icon)
 }
