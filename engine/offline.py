@@ -11,7 +11,6 @@ from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 
 from .links import Links
-from .servers import note_server
 
 OFFLINE: dict[str, object] = {
     # curl gives up on a proxy of an unknown kind before it looks up any name. The hosts in no_proxy get past it.
@@ -58,7 +57,6 @@ def named_overviews(dataset: DatasetReader) -> str | None:
 
 def _check(path: Path, *, rasters: bool) -> None:
     path = path.absolute()
-    note_server(path)
     _check_once(path, rasters, path.stat().st_mtime_ns, path.parent.stat().st_mtime_ns)
 
 

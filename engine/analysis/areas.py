@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ..box import Box
 from ..errors import OverflightError
-from ..maps.legend import NO_DATA
+from ..maps.legend import NO_DATA, name_key
 from ..progress import Progress, stage
 from ..units import counted
 from ..vectors.graphs import Indices
@@ -14,7 +14,7 @@ from ..vectors.polygons import least_pixels
 from ..vectors.regions import Patches, RegionFinder, Runs, find_patches
 from .classes import group_members, groups_text
 from .coverage import Areas, Coverage, percent
-from .land_use import LEAST_OBSERVED_PCT, compile_rules, read_rules
+from .land_use import LEAST_OBSERVED_PCT, compared_in, compile_rules, read_rules
 from .result import GREY, NOT_OBSERVED, Bar, Chart, Columns, Listing, Result, Style, add_columns, texts
 from .settings import AreaSettings
 from .survey import Plane, Survey
@@ -64,10 +64,11 @@ def measure_areas(survey: Survey, settings: AreaSettings, progress: Progress) ->
         by_rule = land_uses(dict(zip(names, shares.T, strict=True)), observed_pct)
         columns |= {"land_use": by_rule, "rule_land_use": by_rule, "override": np.full(len(by_rule), None, object)}
         shown = {"land_use": "Land use", "override": "Set by the analyst"} | shown
+    compared = compared_in(rules)
     for at, name in enumerate(names):
         figures = {unit: survey.in_area_unit(areas[:, at]), "pct": shares[:, at], "count": counts[:, at]}
         _, share, _ = add_columns(columns, {f"{name}_{ending}": values for ending, values in figures.items()})
-        if name in groups:
+        if name in groups or name_key(name) in compared:
             shown[share] = f"{name}, %"
     colours = {each.name: each.colour for each in legend}
     by_zone = zones.listing(columns, shown, Style("dominant_class", colours | {NOT_OBSERVED: GREY}, 0.55))
@@ -98,7 +99,9 @@ def measure_areas(survey: Survey, settings: AreaSettings, progress: Progress) ->
     result = survey.result("areas", "Areas and land use" if rules else "Areas", _METHOD, [_LIMIT])
     result.listings = [by_zone, by_class] if zones.given else [by_class, by_zone]
     result.figures = {f"observed_{unit}": float(survey.in_area_unit(observed[-1]))}
-    result.headlines = {"Observed": survey.area_text(observed[-1])}
+    # Zones may cover only a part of the map, and these figures are not theirs.
+    whole = " of the whole map" * zones.given
+    result.headlines = {f"Observed ground{whole}": survey.area_text(observed[-1])}
     largest = [int(areas[-1, : len(legend)].argmax()), *range(len(legend), len(names))]
     result.headlines |= {
         names[at] if names[at] in groups else f"Largest class: {names[at]}": f"{shares[-1, at]:.1f}%" for at in largest
@@ -107,9 +110,8 @@ def measure_areas(survey: Survey, settings: AreaSettings, progress: Progress) ->
         result.figures["zones"] = len(by_zone)
         unseen = int((observed[zones.rows] == 0).sum())
         result.headlines["Zones"] = f"{len(by_zone):,}"
-        result.limits += [f"Of the {counted(len(by_zone), 'zone')}, {unseen:,} were not observed at all."] * bool(
-            unseen
-        )
+        if unseen:
+            result.limits.append(f"The map has no data at all in {unseen:,} of the {counted(len(by_zone), 'zone')}.")
     bars = [
         Bar(
             name,
@@ -119,7 +121,7 @@ def measure_areas(survey: Survey, settings: AreaSettings, progress: Progress) ->
         for at, name in enumerate(names)
         if areas[-1, at]
     ]
-    result.charts = [Chart("Land cover", bars)]
+    result.charts = [Chart(f"Land cover{whole}", bars)]
     progress(1)
     return result
 

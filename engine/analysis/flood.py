@@ -182,6 +182,8 @@ def _judge_buildings(
         "footprint_wet_pct": percent(inside[:, WATER], inside.sum(1)),
     }
     shown = {"status": "Status", "ring_wet_pct": "Ring flooded, %", "ring_observed_pct": "Ring observed, %"}
+    if inside[:, WATER].any():
+        shown["footprint_wet_pct"] = "Footprint flooded, %"
     order = np.lexsort((-np.nan_to_num(figures["ring_wet_pct"]), status != UNKNOWN, status != AFFECTED))
     listing = footprints.listing(figures, shown, Style("status", STATUS_COLOURS), order)
     return listing, footprints.per_zone(zones, status[:, None] == np.arange(3))

@@ -19,6 +19,8 @@ from .zones import Zones
 
 # Smaller regions are sheds, cars and specks. Without a CRS, this is in pixels.
 _LEAST_M2, _LEAST_PX = 10, 40
+# A pixel without a CRS may be of any size, so there a building must also have this share of a usual one.
+_LEAST_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,15 @@ class Footprints:
     @classmethod
     def trace(cls, survey: Survey, scene: Scene, origin: Survey, progress: Progress) -> "Footprints":
         """Where ``scene`` is 1. They move with the shift of ``origin``."""
-        least = _LEAST_M2 if survey.on_ground else _LEAST_PX
+        least: float = _LEAST_M2 if survey.on_ground else _LEAST_PX
+        shapes, _, areas = scene.trace([1], least, progress)
+        if len(areas) and not survey.on_ground:
+            least = max(least, _LEAST_SHARE * np.quantile(areas, 0.5, weights=areas, method="inverted_cdf"))
+            shapes = shapes[areas >= least]
         survey.settings["Footprints"] = f"traced from the classes, from {survey.area_text(least)}"
         survey.limits.append("Buildings were traced from a map, so those that touch count as one, and some are missed.")
         shift = np.multiply(origin.offset, origin.ground.unit_m) / survey.ground.unit_m
-        return cls(survey, scene.trace([1], least, progress)[0], {}, tuple(shift.tolist()))
+        return cls(survey, shapes, {}, tuple(shift.tolist()))
 
     def per_zone(self, zones: Zones, flags: NDArray[np.bool_]) -> NDArray[np.int64]:
         """How many have each column of ``flags`` set. A building is where its middle is."""

@@ -31,6 +31,7 @@ _USE_COLOURS = {
     "#a9d18a": "green|park\\b|open|grass|meadow|pasture",
     "#6b7280": "transport|traffic|road|parking",
     "#c79a6b": "vacant|bare|waste",
+    "#e8a05c": "mix",
 }
 
 
@@ -57,12 +58,19 @@ def write_rules(path: Path, rules: Rules, *, overwrite: bool) -> None:
     write_table(path, ["land_use", "when"], rules, overwrite=overwrite, title="Rules")
 
 
+def compared_in(rules: Rules) -> set[str]:
+    """The keys of the classes and groups that the rules look at."""
+    return {name_key(name) for _, when in rules for part in _parsed(when) for each in part for name in each.names}
+
+
+def _parsed(when: str) -> list[list[Condition]]:
+    return [[]] if when.strip().lower() in _OTHERWISE else parse_conditions(when)
+
+
 def compile_rules(rules: Rules, names: Sequence[str]) -> Callable[[Shares, NDArray[np.float64]], NDArray[np.object_]]:
     """Checks them at once. The result takes each name's share and the observed share, all in percent."""
     known = {name_key(name): name for name in names}
-    parsed = [
-        [list[Condition]()] if when.strip().lower() in _OTHERWISE else parse_conditions(when) for _, when in rules
-    ]
+    parsed = [_parsed(when) for _, when in rules]
     conditions = [each for alternatives in parsed for part in alternatives for each in part]
     for each in conditions:
         if unknown := [name for name in each.names if name_key(name) not in known]:

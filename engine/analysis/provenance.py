@@ -24,7 +24,8 @@ def model_terms(tags: Mapping[str, str]) -> list[tuple[str, str]]:
     scale = f", run at {tags['WORKING_RESOLUTION_CM']} cm a pixel" if "WORKING_RESOLUTION_CM" in tags else ""
     card = _card(tags, label)
     facts = [(_TITLES[title], text) for title, text in card.facts if title in _TITLES] if card else []
-    return [("Model", label + scale), *(facts or [("Model terms", "The map does not record them.")])]
+    origin = f". {card.purpose}" if card and card.purpose and card.scores is None else ""
+    return [("Model", label + scale + origin), *(facts or [("Model terms", "The map does not record them.")])]
 
 
 def _card(tags: Mapping[str, str], label: str) -> Card | None:

@@ -21,6 +21,7 @@ from rasterio.io import DatasetReader
 from ..box import Box
 from ..errors import OverflightError
 from ..offline import OFFLINE, open_local_raster
+from ..servers import note_server
 from .georeferencing import read_grid
 
 MOST_SIDE_PX = 1_000_000
@@ -53,6 +54,7 @@ def require_file(path: Path) -> None:
         raise OverflightError(f"{path} is a folder, not a file.")
     if not path.is_file():
         raise OverflightError(f"{path} is a device or a pipe, not a file.")
+    note_server(path.absolute())
 
 
 def file_stamp(path: Path) -> str:

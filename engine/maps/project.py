@@ -3,11 +3,13 @@
 import os
 import shutil
 import sqlite3
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from threading import Lock
 from typing import Literal, Self
-from weakref import WeakSet
+from weakref import WeakValueDictionary
 
 import msgspec
 
@@ -27,6 +29,7 @@ from .prediction import MapHeader, Prediction
 ENDING = ".overflight"
 MANIFEST = "project.json"
 _LOCK = "lock"
+_MAPS_KEPT = 3
 
 Status = Literal["untouched", "in progress", "done"]
 
@@ -54,8 +57,9 @@ class Project:
         check_members(self.folder)
         self.manifest = read_manifest(self.folder / MANIFEST)
         self._lock = _take_lock(self.folder) if writing else None
-        self._predictions: dict[str, Prediction] = {}
-        self._released: WeakSet[Prediction] = WeakSet()
+        # Each map holds a file open and caches blocks, so it is kept only while it is in use or has just been.
+        self._predictions, self._opening = WeakValueDictionary[str, Prediction](), Lock()
+        self._recent = deque[Prediction](maxlen=_MAPS_KEPT)
         try:
             self.journal = Journal(self.folder / "corrections.sqlite")
         except OverflightError:
@@ -78,7 +82,7 @@ class Project:
 
     def close(self) -> None:
         self.journal.close()
-        for prediction in (*self._predictions.values(), *self._released):
+        for prediction in list(self._predictions.values()):
             prediction.close()
         if self._lock:
             for name in self._of_dropped_frames([path.name for path in self.folder.glob("maps/*.sqlite")]):
@@ -168,15 +172,13 @@ class Project:
                 other.path = str(moved)
 
     def prediction(self, name: str, header: MapHeader | None = None) -> Prediction:
-        if name not in self._predictions:
-            (self.folder / "maps").mkdir(exist_ok=True)
-            self._predictions[name] = Prediction(self.folder / "maps" / name, header)
-        return self._predictions[name]
-
-    def release_maps(self) -> None:
-        """Of frames that have left the project. Jobs may still be reading them, so they are deleted on closing."""
-        for name in self._of_dropped_frames(list(self._predictions)):
-            self._released.add(self._predictions.pop(name))
+        with self._opening:
+            if (prediction := self._predictions.get(name)) is None:
+                (self.folder / "maps").mkdir(exist_ok=True)
+                prediction = self._predictions[name] = Prediction(self.folder / "maps" / name, header)
+            if prediction not in self._recent:
+                self._recent.append(prediction)
+        return prediction
 
     def _of_dropped_frames(self, names: list[str]) -> list[str]:
         """A frame's map is called CLIP-FRAME-SETTINGS.sqlite."""

@@ -27,6 +27,14 @@ def map_layers(result: Result) -> list[Listing]:
     return sorted(drawn, key=lambda each: order.get(each.name, 4))
 
 
+def layer_key(layer: Listing) -> tuple[str, dict[str, str]]:
+    """A map layer's title, and the colour of each value that occurs in it."""
+    assert layer.style is not None
+    used = set(layer.columns[layer.style.column].tolist())
+    title = layer.shown.get(layer.style.column, layer.title) if layer.name == "zones" else layer.title
+    return title, {name: colour for name, colour in layer.style.colours.items() if name in used}
+
+
 def rgb(colour: str) -> tuple[int, ...]:
     return tuple(bytes.fromhex(colour[1:]))
 

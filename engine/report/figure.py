@@ -20,7 +20,7 @@ from ..progress import unreported
 from ..units import length_text
 from ..vectors.ground import Ground
 from .backdrop import Backdrop
-from .drawing import Drawing, map_layers, rgb
+from .drawing import Drawing, layer_key, map_layers, rgb
 
 WIDTH_PX, _MOST_HEIGHT_PX, _FOOT_PX = 1400, 1050, 84
 MOST_NUMBERED_ZONES = 60
@@ -49,11 +49,8 @@ def map_figures(result: Result) -> list[tuple[Image.Image, Key]]:
             )
             key.append(("Hatched", {"not observed, under canopy": _HATCH}))
         for layer in layers:
-            assert layer.style is not None
             picture.alpha_composite(Image.fromarray(Drawing(layer, weight=2).on(grid)))
-            used = set(layer.columns[layer.style.column].tolist())
-            title = layer.shown.get(layer.style.column, layer.title) if layer.name == "zones" else layer.title
-            key.append((title, {name: colour for name, colour in layer.style.colours.items() if name in used}))
+            key.append(layer_key(layer))
         for layer in layers:
             if layer.name == "zones" and len(layer) <= MOST_NUMBERED_ZONES:
                 _number_zones(picture, grid, layer)

@@ -38,8 +38,10 @@ def render_report(results: Sequence[Result], cover: Cover) -> str:
 
 
 def _rows(listing: Listing) -> range:
-    whole = listing.name == "zones" and len(listing) <= MOST_NUMBERED_ZONES
-    return range(len(listing))[: None if whole else _FIRST_ROWS.get(listing.name)]
+    first = _FIRST_ROWS.get(listing.name, len(listing))
+    # To leave out only a few rows would save nothing.
+    whole = len(listing) <= max(2 * first, MOST_NUMBERED_ZONES * (listing.name == "zones"))
+    return range(len(listing) if whole else first)
 
 
 def _parts(listing: Listing) -> list[list[str]]:

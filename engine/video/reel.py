@@ -110,7 +110,6 @@ class Reel:
         idle = [each for each in entries if not self.is_worked_on(each) and each.frame]
         dropped = [each for each in idle if each is not manifest.images[manifest.current]][: len(entries) - 1]
         self._arrange([each for each in manifest.images if not any(each is other for other in dropped)])
-        self.project.release_maps()
 
     def is_worked_on(self, entry: ImageEntry) -> bool:
         painted = entry.id in self.project.journal.corrections.paintings or bool(entry.frame and entry.frame.kept)

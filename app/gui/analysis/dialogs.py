@@ -125,7 +125,7 @@ class AreasDialog(SettingsDialog):
         self._show_rules(given.rules)
         self.min_area = number_box(-1 if given.min_area_m2 is None else given.min_area_m2, self._area, least=-1)
         self.min_area.setSpecialValueText("Automatic: the model's, per class")
-        self._add({"Figures for": self.zones, "Smallest object": self.min_area, "Groups": self.groups})
+        self._add({"Zones": self.zones, "Smallest object": self.min_area, "Groups": self.groups})
         self._add(
             {"Land use": self.rules},
             "Rules compare a zone's shares of classes or groups, in percent, as in: building >= 15 and tree < 50. The "
@@ -164,7 +164,7 @@ class AreasDialog(SettingsDialog):
 
 
 def _condition_line(text: str) -> QLineEdit:
-    return QLineEdit(text, placeholderText="otherwise")
+    return QLineEdit(text, placeholderText="building > 15, or empty for the rest")
 
 
 class ChangeDialog(SettingsDialog):
@@ -180,7 +180,7 @@ class ChangeDialog(SettingsDialog):
             {"Earlier map": self.before}, "To compare with an earlier image, add it to the project and segment it."
         )
         self._add({"Tolerance": self.tolerance}, "An edge that has moved by no more than this has not changed.")
-        self._add({"Minimum area": self.min_area, "Figures for": self.zones})
+        self._add({"Minimum area": self.min_area, "Zones": self.zones})
         self._add({"Groups": self.groups}, "The classes of a group count as one.")
         self.before.currentIndexChanged.connect(lambda: self.groups.offer(self._both()))
 
@@ -214,12 +214,12 @@ class FloodDialog(SettingsDialog):
             self.before.setCurrentIndex(1)
         self.water = LayerField(workspace, given.normal_water, "Only that of the earlier map")
         self.buildings = LayerField(workspace, given.buildings, "Those that the maps show")
-        self.roads = LayerField(workspace, given.roads, "Those that the maps show")
+        self.roads = LayerField(workspace, given.roads, "Those of the earlier map, or a class of flooded roads")
         self.zones = ZonesField(workspace, given.zoning)
         self.ring = number_box(given.ring_m, f"{self._length} around each building", 100, 0.1)
         self.share = number_box(given.wet_percent, "% of the ring flooded", 100, 1, 0)
         self._add({"Counts as wet": self.wet, "Earlier map": self.before, "Normal water": self.water})
-        self._add({"Footprints": self.buildings, "Roads": self.roads, "Figures for": self.zones})
+        self._add({"Footprints": self.buildings, "Roads": self.roads, "Zones": self.zones})
         self._add({"Ring": self.ring, "Affected from": self.share, "Hides the ground": self.canopy})
         self._add({"Building classes": self.built, "Road classes": self.paved})
 

@@ -53,7 +53,7 @@ class LayerField(QWidget):
         self.file = files.FileField("", placeholder, partial(files.choose, self, "Choose a layer", kinds))
         self.layer = QComboBox(placeholderText="Layer", minimumContentsLength=9)
         self.layer.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.where = QLineEdit(source.where if source else "", placeholderText="Filter, as in highway = primary")
+        self.where = QLineEdit(source.where if source else "", placeholderText="Filter, as in field = value")
         self.buffer = number_box(source.buffer_m if source else 0, " m", MOST_BUFFER_M, -1000)
         self.buffer.setPrefix("Buffer ")
         self._details = QWidget()
@@ -106,7 +106,7 @@ class ZonesField(QWidget):
     def __init__(self, workspace: Workspace, zoning: Zoning) -> None:
         super().__init__()
         self.kind = QComboBox()
-        self.kind.addItems(["The whole map", "Polygons, such as parcels or districts", "A grid"])
+        self.kind.addItems(["None: the whole map", "Polygons, such as parcels or districts", "A grid"])
         self.layer = LayerField(workspace, zoning.zones, "A vector file")
         self.cell = number_box(zoning.grid_m or 100, " m", least=0.1)
         self.cell.setPrefix("Cells of ")

@@ -15,14 +15,13 @@ from ....engine.box import Box
 from ....engine.imagery.grid import Grid
 from ....engine.report.backdrop import Backdrop
 from ....engine.report.drawing import Drawing, map_layers
-from ..canvas.layers import Layer
+from ..canvas.layers import LINE_LEVEL, Layer
 from ..jobs import Job
 
 if TYPE_CHECKING:
     from ..window import MainWindow
 
 _OWNER = "analysis"
-_LINE_LEVEL = -3
 _LEFT = "Left of the line:"
 
 
@@ -62,7 +61,7 @@ class Overlays:
                 # The list of layers reads a title again only when the key changes.
                 key, title = f"{_OWNER}:{result.kind}:{each.name}{':stale' * stale}", each.title.partition(",")[0]
                 render = partial(_render, Drawing(each, hollow=hollow), grid)
-                self._layers.append(Layer(key, title + " (stale)" * stale, render, _LINE_LEVEL, smooth=True))
+                self._layers.append(Layer(key, title + " (stale)" * stale, render, LINE_LEVEL, smooth=True))
         self._publish()
 
     def cover(self, keys: Collection[str]) -> None:

@@ -31,6 +31,7 @@ from ..tools.tool import Tool
 from ..widgets import configured, plain_label
 from .analyses import Analyses
 from .dialogs import DIALOGS, PointsDialog, SampleDialog, SettingsDialog
+from .notes import Notes
 from .overlays import Overlays
 from .queues import grade_queue, label_queue, land_use_queue
 from .report_dialog import ReportDialog
@@ -83,7 +84,7 @@ class AnalysisPanel(QWidget):
         self.shift, self.export, self.report = QPushButton("Shift map"), QPushButton("Export…"), QPushButton("Report…")
         self.shift.setToolTip("Move the map onto your layers, by matching points")
         self.swipe = configured(QCheckBox("Swipe between the dates"), focusPolicy=Qt.FocusPolicy.NoFocus)
-        self.headlines = Headlines()
+        self.headlines, self.notes = Headlines(), Notes()
         self._lay_out()
 
         self.kind.currentIndexChanged.connect(self._change_kind)
@@ -131,8 +132,8 @@ class AnalysisPanel(QWidget):
         layout.setContentsMargins(2, 4, 6, 4)
         for row in (
             [self.kind], [self.message], [self.set_up, self.take_points], [self.warning], [self.step], [self.run],
-            [self.headlines], [self.review], [self.swipe], [self.tables], [self.view], [], [self.shift_text],
-            [self.shift, self.export, self.report],
+            [self.headlines], [self.review], [self.swipe], [self.tables], [self.view], [], [self.notes],
+            [self.shift_text], [self.shift, self.export, self.report],
         ):  # fmt: skip
             line = QHBoxLayout()
             for widget in row:
@@ -176,6 +177,7 @@ class AnalysisPanel(QWidget):
         self.export.setEnabled(bool(result or sample))
         self.report.setEnabled(bool(analyses.results))
         self._show_result(None if queue and queue.blind else result)
+        self.notes.show_result(result if at_rest else None)
         self._show_on_map()
 
     def _message(self, sample: Sample | None) -> str:
@@ -252,7 +254,7 @@ class AnalysisPanel(QWidget):
         self.review.leave()
         self._end_swipe()
         if settings := settings or self._settings():
-            self.analyses.run(self._kind, settings)
+            self._window.learning.despite_preview("analysis", "Run", partial(self.analyses.run, self._kind, settings))
         else:
             self._set_up()
 

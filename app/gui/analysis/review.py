@@ -146,10 +146,8 @@ class Review(QWidget):
         self.stepped.emit(row)
 
     def look_at(self, shape: shapely.Geometry, shift: tuple[float, float]) -> None:
-        # A brush stays in the hand, so that what the row shows can be corrected at once.
-        if self._window.canvas.tool.pans:
-            self._marker.hint, self._marker.pans, self._marker.cursor = Tool.hint, True, Tool.cursor
-            self._take_tool()
+        self._marker.hint, self._marker.pans, self._marker.cursor = Tool.hint, True, Tool.cursor
+        self._take_tool()
         self._mark(shape, shift, True)
 
     def pick(self, point: Point) -> None:

@@ -12,6 +12,7 @@ from ....engine.models.catalogue import open_model
 from ....engine.outputs import staged
 from ..canvas.layers import LayerStack
 from ..canvas.map_canvas import MapCanvas
+from ..dialogs.messages import ask
 from ..jobs import Job
 from ..workspace import Workspace
 from .versions import Versions
@@ -47,6 +48,14 @@ class Learning(QObject):
     @property
     def previewing(self) -> bool:
         return self._shown is not None
+
+    def despite_preview(self, product: str, verb: str, go_on: Callable[[], object]) -> None:
+        """What is made from the map would differ from what is on screen, so the user is asked first."""
+        if self.previewing:
+            question = f"The view shows a preview from Learn, which is in no {product} until you Apply it."
+            ask(self._canvas.window(), question, f"{verb} without it", go_on)
+        else:
+            go_on()
 
     def set_live(self, live: bool) -> None:
         self.live = live

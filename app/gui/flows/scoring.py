@@ -34,6 +34,7 @@ class Result:
 class Scoring(QObject):
     changed = Signal()
     needs_matching = Signal()
+    truth_added = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -74,6 +75,8 @@ class Scoring(QObject):
             workspace.save()
             self._recount()
             self.changed.emit()
+            if new:
+                self.truth_added.emit()
 
         def failed(error: Exception) -> None:
             self._loading = None

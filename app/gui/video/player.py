@@ -136,7 +136,13 @@ class Player(QObject):
         return self._workspace.layer("prediction").visible and not self._workspace.model.missing_download
 
     def _fetch(self, reel: Reel, index: int) -> None:
-        workspace, flight, entry = self._workspace, self._recording.flight, reel.entry_at(index)
+        workspace, flight = self._workspace, self._recording.flight
+        try:
+            entry = reel.entry_at(index)
+        except (OverflightError, OSError) as error:
+            self._follow(segment=False)
+            workspace.tell(error)
+            return
         model, look, far = workspace.model, Look.of(workspace), abs(index - self._shown) > 1
         entry.ground_m = flight.ground_m(index) if flight else None
         self._measure_screen()
@@ -168,7 +174,6 @@ class Player(QObject):
             if found and not self._again:
                 self._settle(reel, entry, found)
                 return
-            reel.project.release_maps()
             if found and index != self._recording.index:
                 self._show(index, Live(found.live.picture, found.live.overlay))
             self.seek(self.index)

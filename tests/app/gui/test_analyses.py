@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 import shapely
+from fields import PARENT
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 from scenes import EQUAL_AREA, METRE, column, drawn, plot, write_layer, write_town
-from toys import COLOURS, colour_model, write_raster
+from toys import COLOURS, colour_model, patchwork, write_raster
 
 from overflight import analyze
 from overflight.app.gui.analysis import analyses
@@ -91,7 +92,7 @@ def test_land_use_with_an_override_a_shift_and_an_edit(tab, monkeypatch):
     dialog.load.click()
     tab.run(dialog)
     assert tab.cells("name") == ["<b>A", "B"] and tab.cells("Land use") == ["housing", "park"]
-    assert not gui.workspace.layer("prediction").visible
+    assert not gui.workspace.layer("prediction").visible and tab.cells("building, %") == ["13.3", "0.0"]
 
     panel.step.click()
     gui.canvas.fit()
@@ -227,7 +228,22 @@ def test_a_flood_report_as_pdf_through_the_child_process(tab, monkeypatch):
     assert dialog.wet.text() == "water" and dialog.before.currentText() == "before.tif"
     tab.run(dialog)
     assert tab.cells("Affected") == ["1.04", "1"]
+    notes = tab.panel.notes.toPlainText()
+    assert "■ affected" in notes and "Roads are not assessed" in notes
     tab.panel.report.click()
     tab.save(tab.gui.dialog().ok, "report.pdf", monkeypatch)
     content = Path("report.pdf").read_bytes()
     assert content.startswith(b"%PDF") and b"/Subtype /Image" in content and not tab.gui.problems
+
+
+def test_an_analysis_asks_before_it_leaves_out_a_preview(gui, monkeypatch):
+    monkeypatch.setattr(analyses, "in_child_process", lambda function, given, progress: function(*given, progress))
+    gui.open(write_raster("in.tif", COLOURS[patchwork(128, 128, 64)]), model=PARENT)
+    gui.segment()
+    gui.workspace.paint("stroke", shapely.box(0, 0, 30, 30))
+    gui.commands.learning.learn.trigger()
+    tab = Tab(gui)
+    tab.settle()
+    tab.run(tab.set_up("areas"))
+    assert not tab.analyses.results and "no analysis until you Apply" in gui.answer()
+    assert "areas" in tab.analyses.results

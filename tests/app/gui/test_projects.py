@@ -1,5 +1,6 @@
 """Nothing needs saving, and nothing is lost."""
 
+import gc
 import json
 import random
 import shutil
@@ -13,6 +14,8 @@ import pytest
 from toys import COLOURS, write_raster
 
 from overflight.app.gui.home import unnamed_projects
+from overflight.engine.maps.manifest import read_manifest
+from overflight.engine.maps.prediction import Prediction
 from overflight.engine.maps.project import Project
 
 
@@ -103,6 +106,24 @@ def test_a_folder_of_photos(gui, toy):
     assert gui.class_at((60, 60)) == "blue" and not gui.workspace.project.manifest.images[0].map
     gui.commands.undo.trigger()
     assert strip.currentRow() == 1 and gui.class_at((20, 20)) == "green"
+
+
+def test_many_images_are_segmented_without_holding_their_maps_open(gui, toy):
+    for number in range(30):
+        write_raster(f"tiles/{number}.tif", COLOURS[np.full((40, 40), number % 3)] * (number != 7))
+    gui.open("tiles", model=toy)
+    gui.commands.segment_all.trigger()
+    gui.settle()
+    assert "7.tif has only no-data" in gui.answer()
+    project = gui.workspace.project
+    assert [at for at, entry in enumerate(read_manifest(project.folder / "project.json").images) if not entry.map] == [
+        7
+    ]
+    assert (
+        sum(isinstance(each, Prediction) and each.path.parent.parent == project.folder for each in gc.get_objects()) < 9
+    )
+    gui.window.filmstrip.setCurrentRow(29)
+    assert gui.class_at((20, 20)) == "blue" and "in progress" in gui.window.filmstrip.item(29).toolTip()
 
 
 PAINTER = """

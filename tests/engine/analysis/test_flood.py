@@ -95,3 +95,9 @@ def test_a_ring_reaches_across_the_date_line():
 def test_a_map_without_wet_classes_is_refused():
     with pytest.raises(OverflightError, match="counts as wet; choose among a, b"):
         analyze.flood(write_map("map.tif", names=["a", "b"]))
+
+
+def test_without_a_crs_specks_beside_real_houses_are_no_buildings():
+    houses = [("flooded building", left, 20, left + 60, 80) for left in (20, 120)]
+    write_map("frame.tif", *houses, ("flooded building", 220, 20, 230, 30), crs=None, transform=None)
+    assert counts(analyze.flood("frame.tif"), "buildings") == [2, 0, 0]
