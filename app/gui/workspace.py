@@ -93,8 +93,8 @@ class Workspace(QObject):
 
     def tell(self, error: Exception) -> None:
         """For a job's error that is no reason to interrupt the user, unless it is a fault of ours."""
-        if isinstance(error, OverflightError):
-            self.notice.emit(str(error))
+        if isinstance(error, OverflightError | OSError):
+            self.notice.emit(sentence(error))
         else:
             self.problem.emit(error)
 

@@ -15,7 +15,7 @@ import pytest
 import shapely
 from driver import spin
 from fields import PARENT, YELLOW, FieldSelector, centres, fields
-from flights import VirtualFlight
+from flights import VirtualFlight, numbered, write_video
 from pyproj import Transformer
 from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox
 from stalling import write_for_ever
@@ -225,3 +225,16 @@ def test_an_image_that_fails_under_the_window_gets_a_sentence_and_comes_back(gui
     shutil.copy("spare.tif", stripes)
     gui.segment()
     assert gui.class_at((500, 100)) == "blue"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows moves no file that is open")
+def test_a_video_that_vanishes_keeps_the_player_on_its_frame(gui, toy):
+    gui.open(write_video("clip.mp4", map(numbered, range(3))), model=toy)
+    timeline = gui.window.timeline
+    shutil.move("clip.mp4", "away.mp4")
+    timeline.forward.trigger()
+    assert "clip.mp4 is not there" in gui.window.notice.label.text() and timeline.player.index == 0
+    shutil.move("away.mp4", "clip.mp4")
+    timeline.forward.trigger()
+    gui.settle()
+    assert gui.workspace.entry.name == "clip_000001"
