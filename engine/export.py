@@ -16,8 +16,8 @@ from .maps.project import MANIFEST, project_folder
 from .maps.sheet import CorrectedMap, Sheet
 from .maps.source import APPROXIMATE, MODEL_CARD, MapSource
 from .maps.writer import write_class_map
-from .outputs import check_named_outputs, scratch_beside, staged_together
 from .progress import Progress, stage, unreported
+from .storage.outputs import check_named_outputs, scratch_beside, staged_together
 from .vectors.layer import split_layer
 from .vectors.options import PolygonOptions
 

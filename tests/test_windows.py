@@ -10,7 +10,7 @@ import pytest
 import windows_rules
 from toys import write_raster
 
-from overflight.engine.outputs import staged
+from overflight.engine.storage.outputs import staged
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -9,7 +9,7 @@ from safetensors import safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from ..engine.outputs import staged
+from ..engine.storage.outputs import staged
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ..engine.box import Box
 from ..engine.errors import OverflightError
-from ..engine.imagery.files import RasterFile
 from ..engine.imagery.grid import Grid
 from ..engine.imagery.raster import Imagery
+from ..engine.imagery.raster_file import RasterFile
 from ..engine.maps.legend import NO_DATA, Legend
 from ..engine.maps.truth import TruthSource, open_truth
 from ..engine.vectors.area import Area

@@ -12,8 +12,8 @@ from msgspec import Struct
 from ..engine.imagery.raster import IMAGE_ENDINGS
 from ..engine.maps.legend import Legend, MapClass, default_colour
 from ..engine.maps.legend_file import read_legend
-from ..engine.records import read_records
-from ..engine.text_files import read_text
+from ..engine.storage.inputs import read_text
+from ..engine.storage.records import read_records
 from ..resources import FOLDER
 
 SplitName = Literal["train", "val"]

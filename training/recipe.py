@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from ..engine.errors import OverflightError
-from ..engine.text_files import read_text
+from ..engine.storage.inputs import read_text
 from ..resources import FOLDER
 
 Share = Annotated[float, Meta(ge=0, le=1)]

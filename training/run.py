@@ -22,10 +22,10 @@ from ..engine.models.ofmodel import OfModel, check_model_output
 from ..engine.networks.catalogue import build_network
 from ..engine.networks.network import Network
 from ..engine.networks.precision import mixed_precision, torch_device
-from ..engine.outputs import check_output, scratch_beside, staged
 from ..engine.progress import Progress, stage, unreported
 from ..engine.runtimes.choice import Device, open_runtime
 from ..engine.runtimes.torch_runtime import TorchRuntime
+from ..engine.storage.outputs import check_output, scratch_beside, staged
 from .crops import Pool
 from .curves import draw_curves
 from .datasets import DataSet, Example, hold_out, realigned

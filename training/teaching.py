@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from ..engine.errors import OverflightError
 from ..engine.maps.legend import Legend
 from ..engine.models.model import Model
-from ..engine.outputs import staged
 from ..engine.runtimes.choice import Device, open_runtime
 from ..engine.runtimes.runtime import Runtime
 from ..engine.segmentation.scale import working_scale
 from ..engine.segmentation.stitching import probabilities
 from ..engine.segmentation.stream import BlockStream
+from ..engine.storage.outputs import staged
 from .datasets import Example
 
 

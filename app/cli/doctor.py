@@ -15,10 +15,10 @@ def doctor() -> None:
     """Versions, the runtime that is really in use, and why not a faster one."""
     import rasterio
 
-    from ...engine.cache import cache_folder
     from ...engine.models.catalogue import open_model
     from ...engine.runtimes.choice import has_nvidia_card, open_runtime
     from ...engine.runtimes.runtime import usable_cores
+    from ...engine.storage.cache import cache_folder
     from ..gui.launch import why_no_window
 
     facts = {"System": f"{platform.platform()}, {usable_cores()} cores", "Python": platform.python_version()}

@@ -12,9 +12,9 @@ from multiprocessing.connection import Connection
 from threading import Lock, Thread, current_thread, main_thread
 from typing import Any, NoReturn, TypeVar
 
-from ...engine.drafts import DraftFolder
 from ...engine.errors import OverflightError
 from ...engine.progress import Progress
+from ...engine.storage.drafts import DraftFolder
 from ..signals import STOP_SIGNALS
 
 Result = TypeVar("Result")

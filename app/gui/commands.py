@@ -13,7 +13,7 @@ from .dialogs import files
 from .dialogs.bands import BandsDialog
 from .dialogs.classes import ClassDialog, MergeDialog
 from .dialogs.export import ExportDialog
-from .dialogs.messages import ask, show_text
+from .dialogs.messages import show_text
 from .dialogs.shortcuts import ShortcutsDialog
 from .home import log_path, recent_projects
 from .learn_commands import LearnCommands
@@ -108,7 +108,7 @@ class Commands:
         self.import_corrections = add("&Import corrections…", labelling.import_corrections)
         self.import_data_set = add("Import corrections from a data set…", labelling.import_data_set)
         self.export = add("&Export…", self._export, "Ctrl+E", "export-variant", self._a_map)
-        self.data_set = add("Export corrections as a &data set…", labelling.export_data_set, needs=self._a_project)
+        add("Export corrections as a &data set…", labelling.export_data_set, needs=self._a_project)
         menu.addSeparator()
         self.close = add("&Close the project", opening.close_asking, "Ctrl+W", needs=self._a_project)
         add("&Quit", window.close, "Ctrl+Q", needs=self._always)
@@ -207,7 +207,7 @@ class Commands:
         self.bands = add("&Bands and stretch…", self._bands, "", "tune-variant")
         menu.addSeparator()
         self.next = add("&Next image", partial(self._step, 1), "PgDown", needs=self._a_project)
-        self.previous = add("P&revious image", partial(self._step, -1), "PgUp", needs=self._a_project)
+        add("P&revious image", partial(self._step, -1), "PgUp", needs=self._a_project)
         menu.addSeparator()
         for dock in window.docks:
             menu.addAction(dock.toggleViewAction())
@@ -241,11 +241,7 @@ class Commands:
             self._window.stack.add_reference(path)
 
     def _export(self) -> None:
-        if self._window.learning.previewing:
-            question = "The view shows a preview from Learn, which is in no export until you Apply it."
-            ask(self._window, question, "Export without it", self._show_export)
-        else:
-            self._show_export()
+        self._window.learning.despite_preview("export", "Export", self._show_export)
 
     def _show_export(self) -> None:
         sheet, viewport = self._workspace.sheet, self._window.canvas.viewport

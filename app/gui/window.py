@@ -105,6 +105,7 @@ class MainWindow(QMainWindow):
         self.classes.offer(class_actions, commands.change_class)
         self.welcome.project_chosen.connect(lambda folder: self.opening.open([folder]))
         self.canvas.hovered.connect(self.status.show_point)
+        self.scoring.truth_added.connect(lambda: self.show_panel(self.accuracy))
         self.selecting.changed.connect(self.canvas.update)
         self.segmenting.runtime_chosen.connect(self.status.runtime.setText)
         workspace.notice.connect(self.notice.tell)
@@ -141,7 +142,7 @@ class MainWindow(QMainWindow):
                 QDockWidget.DockWidgetFeature.DockWidgetMovable | QDockWidget.DockWidgetFeature.DockWidgetClosable
             )
             dock.setWidget(panel)
-            panel.setMinimumWidth(42 * self.fontMetrics().averageCharWidth())
+            panel.setMinimumWidth((42 if side == left else 54) * self.fontMetrics().averageCharWidth())
             self._bench.addDockWidget(side, dock)
             docks.append(dock)
         self._bench.setTabPosition(right, QTabWidget.TabPosition.North)

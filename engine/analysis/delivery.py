@@ -9,8 +9,8 @@ import shapely
 from ..errors import OverflightError
 from ..export import project_inputs
 from ..maps.project import project_folder
-from ..outputs import check_named_outputs, scratch_beside, staged, staged_together
-from ..tables import TABLE_ENDINGS, Table, write_tables
+from ..storage.outputs import check_named_outputs, scratch_beside, staged, staged_together
+from ..storage.tables import TABLE_ENDINGS, Table, write_tables
 from ..vectors.layer import split_layer
 from ..vectors.qgis_style import categorised_style
 from ..vectors.writers import DRIVERS, convert, write_layer, write_styles

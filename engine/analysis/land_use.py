@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ..conditions import Condition, parse_conditions
 from ..errors import OverflightError
 from ..maps.legend import default_colour, listed, name_key
-from ..records import read_records
-from ..tables import write_table
+from ..storage.records import read_records
+from ..storage.tables import write_table
 from .result import GREY, NOT_OBSERVED
 
 Rules = Sequence[tuple[str, str]]

@@ -16,13 +16,14 @@ from rasterio import Affine
 from rasterio.crs import CRS
 
 from ..errors import OverflightError
-from ..imagery.files import MOST_SIDE_PX, require_file
 from ..imagery.grid import Grid
+from ..imagery.raster_file import MOST_SIDE_PX
 from ..maps.legend import MOST_CLASSES, listed, name_key
 from ..models.card import Colour
-from ..outputs import staged
-from ..servers import withheld
-from ..stored import (
+from ..storage.inputs import require_file
+from ..storage.outputs import staged
+from ..storage.servers import withheld
+from ..storage.stored import (
     MOST_UNPACKED_BYTES,
     check_version,
     decode,

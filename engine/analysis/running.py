@@ -7,8 +7,8 @@ from typing import Any
 
 from ..errors import OverflightError
 from ..maps.project import Project, project_folder
-from ..outputs import check_output
 from ..progress import Progress, stage, unreported
+from ..storage.outputs import check_output
 from .accuracy import state_accuracy
 from .areas import measure_areas
 from .change import detect_change

@@ -15,7 +15,7 @@ from ..box import Box
 from ..errors import OverflightError
 from ..maps.legend import NO_DATA, listed, name_key
 from ..progress import Progress, stage, unreported
-from ..records import RECORD_ENDINGS, Records, as_number, read_records
+from ..storage.records import RECORD_ENDINGS, Records, as_number, read_records
 from ..units import counted
 from ..vectors.graphs import Indices
 from ..vectors.layer import as_text

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..box import Box
-from ..imagery.files import RasterFile
+from ..imagery.raster_file import RasterFile
 from ..maps.legend import MOST_CLASSES, NO_DATA, Legend
 from ..maps.writer import write_class_map
-from ..outputs import scratch_beside
 from ..progress import Progress
+from ..storage.outputs import scratch_beside
 from ..vectors.ground import Shapes
 from ..vectors.options import PolygonOptions
 from ..vectors.polygons import trace_polygons

@@ -9,7 +9,7 @@ from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from ..errors import OverflightError
-from ..records import read_records
+from ..storage.records import read_records
 from ..units import counted
 from ..vectors.ground import Ground
 from ..vectors.layer import is_vector, single_parts

@@ -9,9 +9,9 @@ import msgspec
 from msgspec import structs
 
 from ..errors import OverflightError
-from ..outputs import staged
-from ..servers import note_server, withheld
-from ..stored import decode, read_bounded
+from ..storage.outputs import staged
+from ..storage.servers import note_server, withheld
+from ..storage.stored import decode, read_bounded
 from .result import RESULT_ENDING, Result, load_result
 from .shift import Shift
 from .verdicts import Verdict

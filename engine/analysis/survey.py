@@ -15,8 +15,8 @@ from rasterio import Affine
 
 from ..box import Box
 from ..errors import OverflightError
-from ..imagery.files import RasterFile
 from ..imagery.grid import Grid
+from ..imagery.raster_file import RasterFile
 from ..maps.class_map import ClassMap
 from ..maps.legend import NO_DATA, listed
 from ..maps.opening import open_sheet

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..errors import OverflightError
 from ..maps.legend import listed, name_key
-from ..records import Records, read_records
+from ..storage.records import Records, read_records
 from ..vectors.ground import Ground, moved
 from ..vectors.layer import as_text
 from .result import Listing

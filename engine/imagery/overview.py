@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..box import Box
-from ..cache import cache_folder, keep_newest
-from ..outputs import CannotWrite, staged
 from ..progress import Progress
+from ..storage.cache import cache_folder, keep_newest
+from ..storage.outputs import CannotWrite, staged
 from .grid import Grid
 from .raster import Imagery
 from .warping import warp

@@ -16,9 +16,9 @@ from rasterio.enums import Resampling
 from ..box import Box
 from .bands import find_roles, has_mask_band
 from .blanks import find_blanks
-from .files import RasterFile
 from .georeferencing import exif_turns, rough_grid
 from .grid import Grid
+from .raster_file import RasterFile
 
 IMAGE_ENDINGS = (".tif", ".tiff", ".jp2", ".jpg", ".jpeg", ".png", ".vrt", ".webp", ".img", ".bmp")
 

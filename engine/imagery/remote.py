@@ -10,7 +10,7 @@ from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 
 from ..errors import OverflightError
-from ..offline import named_overviews
+from ..storage.offline import named_overviews
 from .raster import Imagery
 
 _SETTINGS: dict[str, object] = {

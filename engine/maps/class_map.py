@@ -15,9 +15,9 @@ from rasterio.io import DatasetReader
 from ..box import Box
 from ..errors import OverflightError
 from ..imagery.bands import has_mask_band
-from ..imagery.files import RasterFile
 from ..imagery.grid import Grid
-from ..outputs import confidence_path, edited_path
+from ..imagery.raster_file import RasterFile
+from ..storage.outputs import confidence_path, edited_path
 from .legend import MOST_CLASSES, NO_DATA, Legend, MapClass, default_colour, hex_colour
 from .resampling import resample
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import RLock
 
 from ..errors import OverflightError
-from ..sqlite_files import has_only
+from ..storage.sqlite_files import has_only
 
 
 class Database:

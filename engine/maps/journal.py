@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from ..errors import OverflightError
-from ..stored import decode
+from ..storage.stored import decode
 from ..vectors.wkb import read_shapes
 from .corrections import Corrections, DefineClass, Edit, Merge, Paint, Reshape
 from .database import Database

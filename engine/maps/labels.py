@@ -8,8 +8,8 @@ import numpy as np
 
 from ..errors import OverflightError
 from ..imagery.raster import images_in
-from ..outputs import scratch_beside
 from ..progress import Progress, stage, unreported
+from ..storage.outputs import scratch_beside
 from .corrections import Classes, DefineClass, Edit, Paint
 from .legend import NO_DATA, Legend, name_key
 from .legend_file import write_legend

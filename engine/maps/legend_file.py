@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import OverflightError
-from ..outputs import staged
-from ..text_files import require_size
+from ..storage.inputs import require_size
+from ..storage.outputs import staged
 from .legend import Legend, MapClass, default_colour, hex_colour, name_key
 
 _SHAPE = 'a list such as [{"name": "water", "color": "#0045ff"}], where a class\'s position or "value" is its code'

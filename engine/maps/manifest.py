@@ -8,9 +8,10 @@ from uuid import uuid4
 from msgspec import Meta, Struct, field
 
 from ..errors import OverflightError
-from ..imagery.files import MOST_SIDE_PX, file_stamp
+from ..imagery.raster_file import MOST_SIDE_PX
 from ..models.card import Resolution
-from ..stored import check_version, decode, read_bounded
+from ..storage.inputs import file_stamp
+from ..storage.stored import check_version, decode, read_bounded
 from ..video.footage import frame_stem, is_video
 from ..video.placement import Placement
 from .truth import TruthSource

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import OverflightError
-from ..sqlite_files import JOURNAL_ENDING, check_journal_of
+from ..storage.sqlite_files import JOURNAL_ENDING, check_journal_of
 
 _FILES = ("project.json", "corrections.sqlite", "lock")
 _FOLDERS = ("maps", "models", "analysis", "fused", "shares")

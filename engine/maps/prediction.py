@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from ..box import Box
 from ..errors import OverflightError
-from ..imagery.files import MOST_SIDE_PX
+from ..imagery.raster_file import MOST_SIDE_PX
 from ..models.card import Card
-from ..stored import decode, inflate
+from ..storage.stored import decode, inflate
 from .database import Database
 from .legend import NO_DATA
 

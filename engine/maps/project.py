@@ -14,11 +14,11 @@ from weakref import WeakValueDictionary
 import msgspec
 
 from ..errors import OverflightError
-from ..imagery.files import file_stamp
 from ..imagery.raster import Imagery
-from ..locks import take_lock
-from ..outputs import scratch_beside, staged
-from ..servers import note_server, released, unknown_server, withheld
+from ..storage.inputs import file_stamp
+from ..storage.locks import take_lock
+from ..storage.outputs import scratch_beside, staged
+from ..storage.servers import note_server, released, unknown_server, withheld
 from ..video.frame_imagery import FrameImagery
 from .journal import Journal
 from .legend import listed

@@ -19,7 +19,7 @@ from rasterio.io import DatasetWriter
 
 from ..box import Box
 from ..imagery.grid import Grid
-from ..outputs import confidence_path, confirm_written, edited_path, staged
+from ..storage.outputs import confidence_path, confirm_written, edited_path, staged
 from .legend import NO_DATA, Legend
 
 _TILE = 256

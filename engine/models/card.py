@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from ..downloads import Backbone
 from ..maps.legend import MOST_CLASSES, Legend, MapClass
-from ..stored import check_version, decode
+from ..storage.stored import check_version, decode
 
 FORMAT_VERSION = 1
 MOST_TILE_PX = 4096

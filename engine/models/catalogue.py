@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...resources import FOLDER
 from ..errors import OverflightError
-from ..servers import note_server
+from ..storage.servers import note_server
 from .model import Model
 from .ofmodel import OfModel
 

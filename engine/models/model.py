@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from ..cache import cache_folder, keep_newest
 from ..downloads import Backbone, downloaded_weights
-from ..outputs import staged
 from ..progress import Progress, unreported
+from ..storage.cache import cache_folder, keep_newest
+from ..storage.outputs import staged
 from .card import Card
 from .probe import Probe
 

@@ -17,11 +17,11 @@ from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
 from ...resources import FOLDER
-from ..cache import cache_folder
 from ..downloads import download_advice, downloaded_weights
 from ..errors import OverflightError
-from ..outputs import check_output
-from ..stored import MOST_UNPACKED_BYTES, check_size, most_unpacked, packed_too_tightly
+from ..storage.cache import cache_folder
+from ..storage.outputs import check_output
+from ..storage.stored import MOST_UNPACKED_BYTES, check_size, most_unpacked, packed_too_tightly
 from .card import MOST_TILE_PX, Card, parse_card
 from .model import Model, Precision, Tiling
 from .probe import Probe

@@ -8,7 +8,7 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from ..errors import OverflightError
-from ..outputs import check_output, staged
+from ..storage.outputs import check_output, staged
 from .features import STRIDE
 from .graph import LOGITS, PIXELS, Graph
 from .model import Model

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 from safetensors import numpy as safetensors
 
-from ..cache import cache_folder
 from ..errors import OverflightError
 from ..maps.legend import MOST_CLASSES, Legend
-from ..outputs import staged
-from ..stored import MOST_UNPACKED_BYTES, read_bounded
+from ..storage.cache import cache_folder
+from ..storage.outputs import staged
+from ..storage.stored import MOST_UNPACKED_BYTES, read_bounded
 from .card import MOST_TILE_PX, RESOLUTIONS_CM, Card, CardClass
 from .graph import LOGITS, PIXELS, Graph
 from .model import Model, Precision, Tiling

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, SparseTensorProto, TensorProto
 from onnx.external_data_helper import load_external_data_for_tensor
 
-from ..stored import MOST_UNPACKED_BYTES, check_size
+from ..storage.stored import MOST_UNPACKED_BYTES, check_size
 from .graph import PIXELS
 
 _MOST_NODES = 100_000

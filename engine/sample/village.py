@@ -10,7 +10,7 @@ from rasterio.crs import CRS
 from ..imagery.grid import Grid
 from ..maps.legend import Legend
 from ..maps.writer import write_class_map, write_tiff
-from ..outputs import staged_together
+from ..storage.outputs import staged_together
 from .canvas import CLASSES, PIXEL_M, Canvas
 from .objects import draw_car, draw_house, draw_tree
 

@@ -15,16 +15,16 @@ from uuid import uuid4
 import numpy as np
 
 from ..box import Box
-from ..cache import cache_folder
 from ..errors import OverflightError
 from ..imagery.raster import Imagery
 from ..models.catalogue import open_model
 from ..models.model import Model
-from ..outputs import staged
 from ..parallel import map_ahead
 from ..progress import Progress
 from ..runtimes.choice import Device, open_runtime
 from ..runtimes.runtime import Runtime
+from ..storage.cache import cache_folder
+from ..storage.outputs import staged
 from ..vectors.area import Area
 from .plan import Index
 from .scale import WorkingScale

@@ -12,9 +12,9 @@ from ..imagery.raster import Imagery
 from ..maps.source import APPROXIMATE
 from ..maps.writer import write_class_map
 from ..models.model import Model
-from ..outputs import check_output
 from ..progress import Progress, stage, unreported
 from ..runtimes.runtime import Runtime
+from ..storage.outputs import check_output
 from ..vectors.area import Area
 from ..vectors.options import PolygonOptions
 from .scale import working_scale

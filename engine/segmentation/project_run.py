@@ -10,12 +10,12 @@ import shapely
 
 from ..box import Box
 from ..errors import OverflightError
-from ..imagery.files import file_stamp
 from ..imagery.raster import Imagery
 from ..maps.prediction import MapHeader, Prediction
 from ..models.model import Model
 from ..progress import Progress
 from ..runtimes.runtime import Runtime
+from ..storage.inputs import file_stamp
 from ..vectors.area import Area
 from .job import Segmentation
 

@@ -12,10 +12,10 @@ from ..export import OUTPUT_ENDINGS, check_outputs
 from ..imagery.raster import Imagery, images_in
 from ..imagery.remote import RemoteImagery, url_of
 from ..models.model import Model
-from ..outputs import CannotWrite, scratch_beside
 from ..parallel import map_ahead, thread_pool
 from ..progress import Progress
 from ..runtimes.choice import Device, open_runtime
+from ..storage.outputs import CannotWrite, scratch_beside
 from ..vectors.options import PolygonOptions
 from .job import Runner, Segmentation
 

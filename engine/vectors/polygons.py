@@ -20,8 +20,8 @@ from ..maps.legend import NO_DATA
 from ..maps.source import MapSource
 from ..parallel import map_ahead, thread_pool
 from ..progress import Progress, unreported
-from ..records import as_number
 from ..runtimes.runtime import usable_cores
+from ..storage.records import as_number
 from .arcs import trace_arcs
 from .graphs import Indices
 from .options import PolygonOptions

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ..errors import OverflightError
-from ..imagery.files import require_file
-from ..offline import local_vectors
+from ..storage.inputs import require_file
+from ..storage.offline import local_vectors
 
 LAYER_ENDINGS = (".gpkg", ".shp", ".geojson", ".geojsonl", ".fgb", ".kml", ".gml", ".gdb", ".sqlite", ".tab")
 

@@ -19,7 +19,7 @@ from rasterio.crs import CRS
 from ..errors import OverflightError
 from ..imagery.grid import Grid
 from ..maps.legend import Legend
-from ..outputs import confirm_written
+from ..storage.outputs import confirm_written
 from .options import PolygonOptions
 from .polygons import Features
 from .qgis_style import categorised_style

@@ -14,7 +14,7 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from ..errors import OverflightError
-from ..imagery.files import require_file
+from ..storage.inputs import require_file
 from .footage import Frame, Size
 
 MOST_SIDE_PX = 8192

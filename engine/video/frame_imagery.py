@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from ..box import Box
 from ..errors import OverflightError
 from ..imagery.bands import BandRoles
-from ..imagery.files import file_stamp, require_file
 from ..imagery.grid import Grid
 from ..imagery.raster import Imagery, Pixels
+from ..storage.inputs import file_stamp, require_file
 from .footage import Size
 
 _recent: deque[tuple[tuple[str, int | None], NDArray[np.uint8]]] = deque(maxlen=3)

@@ -11,8 +11,8 @@ from rasterio import Affine
 from ..errors import OverflightError
 from ..imagery.grid import Grid
 from ..maps.writer import write_class_map
-from ..outputs import scratch_beside
 from ..progress import Progress, stage, unreported
+from ..storage.outputs import scratch_beside
 from .amending import Amendments
 from .camera import Camera
 from .flight import Flight

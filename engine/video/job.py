@@ -13,10 +13,10 @@ from ..export import POLYGON_ENDINGS, RASTER_ENDINGS, check_options, make_and_ex
 from ..imagery.grid import Grid
 from ..maps.writer import write_class_map
 from ..models.model import Model
-from ..outputs import check_named_outputs, staged_together
 from ..progress import Progress, stage, unreported
 from ..runtimes.runtime import Runtime
-from ..tables import Cell, is_table, write_table
+from ..storage.outputs import check_named_outputs, staged_together
+from ..storage.tables import Cell, is_table, write_table
 from ..vectors.options import PolygonOptions
 from .amending import Amendments
 from .flight import Flight

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ..errors import OverflightError
-from ..imagery.files import require_file
 from ..imagery.raster import IMAGE_ENDINGS, images_in
 from ..progress import Progress, unreported
+from ..storage.inputs import require_file
 from .clip import Clip
 from .footage import Footage
 from .photo_tags import read_photo_tags

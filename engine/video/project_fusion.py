@@ -14,8 +14,8 @@ from ..maps.manifest import ImageEntry
 from ..maps.prediction import MapHeader, Prediction
 from ..maps.writer import write_tiff
 from ..models.card import Card, CardClass
-from ..outputs import scratch_beside, staged
 from ..progress import Progress, stage
+from ..storage.outputs import scratch_beside, staged
 from .amending import Amendments
 from .fusion import APPROXIMATE, Fusion
 from .network import FrameNetwork

@@ -11,16 +11,17 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from ..errors import OverflightError
-from ..imagery.files import RasterFile, file_stamp
+from ..imagery.raster_file import RasterFile
 from ..maps.manifest import FlightEntry, ImageEntry, VideoFrame
 from ..maps.prediction import Prediction
 from ..maps.project import Project
 from ..models.model import Model
-from ..outputs import staged
 from ..progress import Progress, unreported
 from ..runtimes.runtime import Runtime
 from ..segmentation.project_run import ProjectRun
 from ..segmentation.scale import LARGEST_FRAME_PX
+from ..storage.inputs import file_stamp
+from ..storage.outputs import staged
 from .amending import Amendments
 from .footage import Footage
 from .network import FrameNetwork

@@ -9,7 +9,7 @@ from math import cos, hypot, nan, radians
 from pathlib import Path
 
 from ..errors import OverflightError
-from ..text_files import require_size
+from ..storage.inputs import require_size
 from .telemetry import Fix, Telemetry
 
 _MOST_MB = 256

@@ -9,9 +9,9 @@ import shapely
 
 from ..errors import OverflightError
 from ..export import POLYGON_ENDINGS, is_polygons
-from ..outputs import check_named_outputs, staged_together
 from ..progress import Progress, unreported
-from ..tables import is_table, write_table
+from ..storage.outputs import check_named_outputs, staged_together
+from ..storage.tables import is_table, write_table
 from ..vectors.writers import DRIVERS, writing_features
 from .opening import find_telemetry, open_footage
 from .srt import read_srt

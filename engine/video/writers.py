@@ -18,7 +18,7 @@ from PIL.PngImagePlugin import PngInfo
 from ..errors import OverflightError
 from ..maps.legend import Legend
 from ..maps.legend_file import write_legend
-from ..outputs import check_output, staged
+from ..storage.outputs import check_output, staged
 from .footage import Footage, Size, shrunk
 from .network import Mask
 

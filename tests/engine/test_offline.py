@@ -212,7 +212,7 @@ def test_a_playlist_is_no_video(text, cli, toy, server, url):
 def test_gdal_has_no_way_out_even_for_a_link_that_was_overlooked(kind, cli, toy, server, url, monkeypatch):
     monkeypatch.delenv("no_proxy")
     monkeypatch.delenv("NO_PROXY", raising=False)
-    monkeypatch.setattr("overflight.engine.links.Links.check", lambda _: None)
+    monkeypatch.setattr("overflight.engine.storage.links.Links.check", lambda _: None)
     inputs = [RASTERS[kind](url)] if kind in RASTERS else [image(), "--aoi", VECTORS[kind](url)]
     cli("segment", *inputs, "-o", "map.tif", "--model", toy)
     assert server.requests() == []

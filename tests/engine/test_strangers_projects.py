@@ -29,7 +29,7 @@ from overflight.engine.analysis.settings import AreaSettings
 from overflight.engine.analysis.stamps import Input
 from overflight.engine.analysis.store import Store
 from overflight.engine.maps.project import Project
-from overflight.engine.servers import server_of
+from overflight.engine.storage.servers import server_of
 from overflight.training.learning.history import History
 
 IMAGE = "a30935a5846d"

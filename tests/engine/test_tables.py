@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from overflight.engine.errors import OverflightError
-from overflight.engine.tables import write_table
+from overflight.engine.storage.tables import write_table
 
 NAMES = ["=1+1", "{=1+1}", "@SUM(A1)", "<script>", "<r><t>x</r>", "http://example.org", "007", "Ñandú 洪水"]
 

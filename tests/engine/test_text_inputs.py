@@ -9,7 +9,7 @@ from scenes import column, plot, write_layer, write_map
 from toys import NAMES, read_polygons, write_raster
 
 from overflight import analyze, evaluate
-from overflight.engine import records
+from overflight.engine.storage import records
 from overflight.engine.video import srt
 from overflight.training.recipe import load_recipe
 

@@ -2,7 +2,7 @@
 
 from threading import Event
 
-from overflight.engine.outputs import staged
+from overflight.engine.storage.outputs import staged
 
 
 def write_for_ever(output, progress):

@@ -10,9 +10,9 @@ from msgspec import Struct, structs
 from ...engine.errors import OverflightError
 from ...engine.models.card import Card, Lineage
 from ...engine.models.ofmodel import OfModel, check_model_output
-from ...engine.outputs import staged
-from ...engine.servers import withheld
-from ...engine.stored import decode, read_bounded
+from ...engine.storage.outputs import staged
+from ...engine.storage.servers import withheld
+from ...engine.storage.stored import decode, read_bounded
 
 _MOST_BYTES = 16 * 2**20
 

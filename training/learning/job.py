@@ -12,9 +12,9 @@ from ...engine.models.catalogue import open_model
 from ...engine.models.features import learnable
 from ...engine.models.model import Model
 from ...engine.models.ofmodel import OfModel, check_model_output
-from ...engine.outputs import staged
 from ...engine.progress import stage
 from ...engine.runtimes.choice import Device
+from ...engine.storage.outputs import staged
 from .lesson import open_lesson
 from .news import News
 
@@ -52,7 +52,8 @@ class Learning:
             if parent and self.minutes is None:
                 from .learner import Learner
 
-                learner = Learner(parent)
+                # It looks at each patch only once.
+                learner = Learner(parent, cached_bytes=0)
                 learnt = learner.learn(lesson, stage(lambda share: report(News("Learning", share)), 0, 0.9))
                 learner.write(learnt, draft, output.stem)
             else:

@@ -16,7 +16,7 @@ from ...engine.runtimes.choice import exact_runtime, open_runtime
 from .cards import derived_card, trained_ground
 from .ground import FOLDS
 from .lesson import Lesson
-from .patches import Patch, PatchCache
+from .patches import MOST_CACHED_BYTES, Patch, PatchCache
 from .refit import old_logits, refit
 from .samples import Samples
 from .survey import Place, Survey, Surveyor
@@ -33,10 +33,10 @@ class Learnt:
 class Learner:
     """Always starts from ``parent``, so that a stroke that is undone is also unlearnt. One thread at a time."""
 
-    def __init__(self, parent: Model) -> None:
+    def __init__(self, parent: Model, cached_bytes: int = MOST_CACHED_BYTES) -> None:
         self.parent, self._features = learnable(parent), Features(parent)
         self._stored, self.head = self._features.stored, self._features.head
-        self._runtime, self._patches = open_runtime(self._features, "cpu"), PatchCache()
+        self._runtime, self._patches = open_runtime(self._features, "cpu"), PatchCache(cached_bytes)
         self.threads = self._runtime.streams
         self.surveyor = Surveyor(parent.card, self.head, self.patch_at, self.threads)
         memory = self._stored.memory

@@ -99,7 +99,8 @@ class Patch:
 class PatchCache:
     """The features of the patches that were used last. Threads may share it."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_bytes: int) -> None:
+        self._most_bytes = most_bytes
         self._patches: OrderedDict[Hashable, Patch] = OrderedDict()
         self._lock = Lock()
 
@@ -110,6 +111,6 @@ class PatchCache:
         with self._lock:
             self._patches[name] = patch
             self._patches.move_to_end(name)
-            while sum(each.values.nbytes for each in self._patches.values()) > MOST_CACHED_BYTES:
+            while sum(each.values.nbytes for each in self._patches.values()) > self._most_bytes:
                 self._patches.popitem(last=False)
         return patch

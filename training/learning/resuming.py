@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from time import time
 
-from ...engine.cache import cache_folder
+from ...engine.storage.cache import cache_folder
 from .starts import Start
 
 _KEPT_S = 7 * 24 * 3600

@@ -25,7 +25,7 @@ from ....engine.analysis.settings import (
 from ....engine.errors import OverflightError
 from ....engine.maps.legend import Legend
 from ....engine.maps.opening import open_map
-from ....engine.records import RECORD_ENDINGS
+from ....engine.storage.records import RECORD_ENDINGS
 from ....engine.vectors.layer import VECTOR_ENDINGS
 from ..dialogs import files
 from ..dialogs.messages import FormDialog, show_error

@@ -20,8 +20,8 @@ from PySide6.QtGui import (
 from ....engine.analysis.settings import Cover
 from ....engine.analysis.store import Store
 from ....engine.errors import OverflightError
-from ....engine.outputs import staged
 from ....engine.progress import Progress
+from ....engine.storage.outputs import staged
 
 # At this resolution, the page's 700 pixels fill A4 between its margins.
 _DPI, _MARGIN_MM, _FOOT_PX = 100, 15, 28

@@ -20,7 +20,7 @@ from ....engine.box import Box
 from ....engine.errors import OverflightError
 from ....engine.export import POLYGON_ENDINGS, RASTER_ENDINGS, SheetExport, project_inputs
 from ....engine.maps.sheet import Sheet
-from ....engine.outputs import OutputExists, check_output
+from ....engine.storage.outputs import OutputExists, check_output
 from ....engine.units import counted
 from ....engine.vectors.options import PolygonOptions
 from ..child_process import in_child_process

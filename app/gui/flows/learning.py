@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from ....engine.errors import Cancelled
 from ....engine.models.catalogue import open_model
-from ....engine.outputs import staged
+from ....engine.storage.outputs import staged
 from ..canvas.layers import LayerStack
 from ..canvas.map_canvas import MapCanvas
 from ..dialogs.messages import ask

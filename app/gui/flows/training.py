@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from ....engine.errors import Cancelled
 from ....engine.models.features import learnable
-from ....engine.outputs import staged
+from ....engine.storage.outputs import staged
 from ....training.learning.history import Version
 from ....training.learning.job import ProjectTraining
 from ....training.learning.news import News

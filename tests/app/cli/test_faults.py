@@ -32,10 +32,10 @@ from toys import (
 )
 
 import overflight
-from overflight.engine import outputs
 from overflight.engine.maps.source import MODEL_CARD
 from overflight.engine.maps.writer import ClassMapWriter
-from overflight.engine.outputs import staged
+from overflight.engine.storage import outputs
+from overflight.engine.storage.outputs import staged
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sets up the fault through POSIX")
 TRUTH = patchwork(200, 200, 9)

@@ -17,7 +17,6 @@ from unittest.mock import Mock
 
 import pytest
 import shapely
-import windows_rules
 from driver import LEFT, spin
 from fields import PARENT, YELLOW, FieldSelector, centres, fields
 from flights import VirtualFlight
@@ -225,7 +224,5 @@ def test_no_order_of_actions_raises_or_leaks(gui, seed, monkeypatch):
     for dialog in gui.window.findChildren(QDialog):
         dialog.reject()
     gui.window.leave()
-    # A dropped frame's map may still be open. Where it then cannot be deleted, the project's next closing does that.
-    windows_rules.breaches[:] = [each for each in windows_rules.breaches if f"{os.sep}maps{os.sep}" not in each]
     assert not multiprocessing.active_children()
     assert not [path for folder in (".", os.environ["OVERFLIGHT_HOME"]) for path in Path(folder).rglob(".overflight-*")]

@@ -17,8 +17,8 @@ from toys import COLOURS, patchwork, read_polygons, write_raster
 import overflight
 from overflight import Cancelled, OverflightError, analyze
 from overflight.engine.conditions import parse_conditions
-from overflight.engine.records import as_number
-from overflight.engine.tables import write_table
+from overflight.engine.storage.records import as_number
+from overflight.engine.storage.tables import write_table
 
 POINTS = [["x", "y", "reference"], *([500_000.5 + at, 4_999_990.5, ("grass", "tree")[at > 6]] for at in range(9))]
 PLAIN = "\n".join(",".join(map(str, row)) for row in POINTS)

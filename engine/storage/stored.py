@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from .errors import OverflightError
+from ..errors import OverflightError
 
 Stored = TypeVar("Stored")
 

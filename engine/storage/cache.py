@@ -6,7 +6,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from .errors import OverflightError
+from ..errors import OverflightError
 
 
 def cache_folder(name: str) -> Path:

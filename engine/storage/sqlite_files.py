@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-from .errors import OverflightError
+from ..errors import OverflightError
 
 JOURNAL_ENDING = "-journal"
 _MARK = bytes.fromhex("d9d505f920a163d7")

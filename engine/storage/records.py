@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import OverflightError
-from .maps.legend import name_key
+from ..errors import OverflightError
+from ..maps.legend import name_key
+from ..vectors.sources import gdal_name
+from .inputs import read_text, require_size
 from .offline import local_vectors
 from .tables import FORMULA_STARTS
-from .text_files import read_text, require_size
-from .vectors.sources import gdal_name
 
 RECORD_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx")
 _MOST_MB = 200

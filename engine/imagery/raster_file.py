@@ -1,7 +1,5 @@
 """Opening raster files, with errors that name the cause, and reading them from several threads."""
 
-import hashlib
-import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,8 +18,8 @@ from rasterio.io import DatasetReader
 
 from ..box import Box
 from ..errors import OverflightError
-from ..offline import OFFLINE, open_local_raster
-from ..servers import note_server
+from ..storage.inputs import require_file
+from ..storage.offline import OFFLINE, open_local_raster
 from .georeferencing import read_grid
 
 MOST_SIDE_PX = 1_000_000
@@ -45,27 +43,6 @@ set_gdal_config("GDAL_ERROR_ON_LIBJPEG_WARNING", "TRUE")
 set_gdal_config("GDAL_PNG_WHOLE_IMAGE_OPTIM", "NO")
 
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
-
-
-def require_file(path: Path) -> None:
-    if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a name that is too long
-        raise OverflightError(f"{path} does not exist.")
-    if path.is_dir():
-        raise OverflightError(f"{path} is a folder, not a file.")
-    if not path.is_file():
-        raise OverflightError(f"{path} is a device or a pipe, not a file.")
-    note_server(path.absolute())
-
-
-def file_stamp(path: Path) -> str:
-    """Tells a file from another that has taken its place, and stays the same when it is copied or moved."""
-    with path.open("rb") as file:
-        size = file.seek(0, 2)
-        digest = hashlib.sha256()
-        for part in range(1, 9):
-            file.seek(size * part // 9)
-            digest.update(file.read(4096))
-    return f"{size}-{digest.hexdigest()[:12]}"
 
 
 class RasterFile:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 from xml.etree import ElementTree
 
-from .errors import OverflightError
+from ..errors import OverflightError
 from .servers import unknown_server
 from .sqlite_files import JOURNAL_ENDING, check_journal
 from .stored import check_size

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .errors import OverflightError
+from ..errors import OverflightError
 from .outputs import staged
 
 TABLE_ENDINGS = (".csv", ".xlsx")

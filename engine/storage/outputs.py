@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from ..errors import OverflightError
 from .drafts import DraftFolder, draft_folder, is_draft, missing_folders, move_all
-from .errors import OverflightError
 from .locks import is_in_use
 
 _READ_ONLY = "its folder is read-only or not yours; choose another"
