@@ -108,7 +108,7 @@ class Commands:
         self.import_corrections = add("&Import corrections…", labelling.import_corrections)
         self.import_data_set = add("Import corrections from a data set…", labelling.import_data_set)
         self.export = add("&Export…", self._export, "Ctrl+E", "export-variant", self._a_map)
-        add("Export corrections as a &data set…", labelling.export_data_set, needs=self._a_project)
+        self.data_set = add("Export corrections as a &data set…", labelling.export_data_set, needs=self._a_project)
         menu.addSeparator()
         self.close = add("&Close the project", opening.close_asking, "Ctrl+W", needs=self._a_project)
         add("&Quit", window.close, "Ctrl+Q", needs=self._always)

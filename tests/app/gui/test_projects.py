@@ -119,9 +119,7 @@ def test_many_images_are_segmented_without_holding_their_maps_open(gui, toy):
     assert [at for at, entry in enumerate(read_manifest(project.folder / "project.json").images) if not entry.map] == [
         7
     ]
-    assert (
-        sum(isinstance(each, Prediction) and each.path.parent.parent == project.folder for each in gc.get_objects()) < 9
-    )
+    assert sum(type(each) is Prediction and each.path.parent.parent == project.folder for each in gc.get_objects()) < 9
     gui.window.filmstrip.setCurrentRow(29)
     assert gui.class_at((20, 20)) == "blue" and "in progress" in gui.window.filmstrip.item(29).toolTip()
 
