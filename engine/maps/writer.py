@@ -72,7 +72,7 @@ def write_class_map(
     lookup = np.array(values + [NO_DATA] * (256 - len(values)), np.uint8)
     min_areas = {each.name: each.min_area_m2 for each in legend if each.min_area_m2 is not None}
 
-    with staged(path, overwrite=overwrite) as draft, rasterio.Env():
+    with staged(path, overwrite=overwrite) as draft, rasterio.Env(ZLEVEL_OVERVIEW=1):
         drafts = [draft, *[confidence_path(draft)] * confidence, *[edited_path(draft)] * edited]
         with ExitStack() as files:
             classes, *beside = (files.enter_context(_create(file, grid)) for file in drafts)
@@ -84,17 +84,16 @@ def write_class_map(
             yield ClassMapWriter(
                 classes, beside[0] if confidence else None, beside[-1] if edited else None, None if in_order else lookup
             )
-        for file in drafts:
-            if overviews:
-                _add_overviews(file)
+            for dataset in (classes, *beside) if overviews else ():
+                _add_overviews(dataset)
         _write_side_file(draft, names, {value: each.rgb for value, each in by_value.items()})
 
 
 @contextmanager
-def write_tiff(draft: Path, mode: str = "w", **profile: Any) -> Iterator[DatasetWriter]:
+def write_tiff(draft: Path, **profile: Any) -> Iterator[DatasetWriter]:
     """However GDAL fails, even without a word as it closes the file, this raises an ``OSError`` for ``staged``."""
     try:
-        with rasterio.open(draft.absolute(), mode, driver="GTiff", **profile) as dataset:
+        with rasterio.open(draft.absolute(), "w", driver="GTiff", **profile) as dataset:
             yield dataset
     except (RasterioError, CPLE_BaseError) as error:
         confirm_written(draft)
@@ -102,11 +101,10 @@ def write_tiff(draft: Path, mode: str = "w", **profile: Any) -> Iterator[Dataset
     confirm_written(draft)
 
 
-def _add_overviews(path: Path) -> None:
-    with rasterio.Env(ZLEVEL_OVERVIEW=1), write_tiff(path, "r+") as dataset:
-        # Starting at 4 takes a quarter of the time, and viewers read half scale quickly enough from the full one.
-        factors = [4**level for level in range(1, 10) if max(dataset.shape) / 4 ** (level - 1) > 2 * _TILE]
-        dataset.build_overviews(factors or [2], Resampling.nearest)
+def _add_overviews(dataset: DatasetWriter) -> None:
+    # Starting at 4 takes a quarter of the time, and viewers read half scale quickly enough from the full one.
+    factors = [4**level for level in range(1, 10) if max(dataset.shape) / 4 ** (level - 1) > 2 * _TILE]
+    dataset.build_overviews(factors or [2], Resampling.nearest)
 
 
 def _create(path: Path, grid: Grid) -> AbstractContextManager[DatasetWriter]:

@@ -60,4 +60,4 @@ def _create_mosaic(path: Path, grid: Grid) -> AbstractContextManager[DatasetWrit
     placed = {"width": grid.width, "height": grid.height, "crs": grid.crs, "transform": grid.transform}
     layout = {"tiled": True, "blockxsize": TILE, "blockysize": TILE, "sparse_ok": True, "bigtiff": "if_safer"}
     packing = {"compress": "deflate", "zlevel": 1, "predictor": 2, "photometric": "rgb", "alpha": "yes"}
-    return write_tiff(path, "w", count=4, dtype="uint8", **placed, **layout, **packing)
+    return write_tiff(path, count=4, dtype="uint8", **placed, **layout, **packing)

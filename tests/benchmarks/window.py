@@ -8,6 +8,7 @@ import resource
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import pairwise
 from math import cos, sin
@@ -163,11 +164,13 @@ def measure_learning(work):
 
 
 def main(data, work):
-    from measuring import write_mosaic
+    from measuring import JPEG, write_mosaic
 
     work.mkdir(parents=True, exist_ok=True)
     small, _ = write_mosaic(data, work / "1024.tif", 1024), write_mosaic(data, work / "8192.tif", 8192)
-    write_mosaic(data, work / "32768.tif", 32768, overviews=True, compress="jpeg", photometric="ycbcr")
+    # In another process, because a child's peak memory starts at its parent's.
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(write_mosaic, data, work / "32768.tif", 32768, overviews=True, **JPEG).result()
     with TemporaryDirectory() as home:
         os.environ["OVERFLIGHT_HOME"] = home
         launched = time.time()
