@@ -99,12 +99,6 @@ def probabilities(logits: NDArray[np.float32]) -> NDArray[np.float32]:
     return odds / odds.sum(0)
 
 
-def decide(
-    plan: TilePlan, block: Index, scores: Scores, stitcher: Stitcher = ON_CPU
-) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    return stitcher.choose(plan.block(block), plan.scale, scores)
-
-
 def cell_sampling(box: Box, scale: tuple[float, float], scores: Scores) -> NDArray[np.float64]:
     """The matrix from a pixel of ``box`` to its place among the scores' cells."""
     return _sampling(box, (1 / (scale[0] * scores.stride), 1 / (scale[1] * scores.stride)), scores.cells)

@@ -13,9 +13,9 @@ from ..box import Box
 from ..errors import OverflightError
 from ..models.model import Model
 from ..runtimes.runtime import Runtime
-from ..segmentation.plan import Axis, TilePlan
+from ..segmentation.plan import TilePlan
 from ..segmentation.scale import frame_step
-from ..segmentation.stitching import Scores, blend, decide, make_tile, share_out
+from ..segmentation.stitching import ON_CPU, Scores, blend, make_tile, share_out
 from .footage import Frame, Size, shrunk
 
 Logits = NDArray[np.float32]
@@ -88,6 +88,5 @@ class FrameNetwork:
         size: Size = ceil(frame.size[0] / factor), ceil(frame.size[1] / factor)
         width, height = shrunk(size, longest or max(size))
         _, rows, columns = logits.shape
-        one_block = (Axis(cells, cells, cells, 1) for cells in (columns, rows))
-        plan = TilePlan(Box(0, 0, width, height), (width / columns, height / rows), *one_block)
-        return Mask(frame, *decide(plan, (0, 0), Scores(Box(0, 0, columns, rows), 1, logits)))
+        scores, scale = Scores(Box(0, 0, columns, rows), 1, logits), (width / columns, height / rows)
+        return Mask(frame, *ON_CPU.choose(Box(0, 0, width, height), scale, scores))

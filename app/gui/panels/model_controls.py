@@ -22,7 +22,7 @@ class ModelControls(QWidget):
         self.model.setMaximumWidth(230)
         self.resolution = configured(
             QDoubleSpinBox(),
-            maximum=10000,
+            maximum=99999,
             decimals=1,
             singleStep=5,
             suffix=" cm",
