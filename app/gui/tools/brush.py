@@ -14,7 +14,7 @@ from .tool import Tool, screen_path
 
 class Brush(Tool):
     title, icon, shortcut = "Brush", "brush", "B"
-    hint = "Drag to paint. Number keys pick the class; [ and ] size the brush."
+    hint = "Drag to paint. 1–9: class. [ and ]: size."
     cursor = Qt.CursorShape.CrossCursor
     pans, paints, sized = False, True, True
 
