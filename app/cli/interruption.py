@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
 
-from ..signals import STOP_SIGNALS
+from ..signals import heeded_signals
 
 # An impatient second Ctrl-C would otherwise interrupt the tidying up.
 _TIDYING_S = 3
@@ -27,8 +27,7 @@ def interruptible() -> Iterator[None]:
             _received.append(monotonic())
             raise KeyboardInterrupt
 
-    # What nohup or a shell has switched off stays off.
-    before = {each: signal.signal(each, stop) for each in STOP_SIGNALS if signal.getsignal(each) != signal.SIG_IGN}
+    before = {each: signal.signal(each, stop) for each in heeded_signals()}
     try:
         yield
     except BaseException as error:

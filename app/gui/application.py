@@ -12,7 +12,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from ...engine.models.ofmodel import OfModel
-from ..signals import STOP_SIGNALS
+from ..signals import heeded_signals
 from .child_process import in_child_process
 from .home import log_path
 from .jobs import stop_if_cancelled
@@ -56,7 +56,7 @@ def run(files: list[Path]) -> int:
         QTimer.singleShot(0, window.leave)
         QTimer.singleShot(0, application.exit)
 
-    watched = [each for each in STOP_SIGNALS if signal.getsignal(each) != signal.SIG_IGN]
+    watched = heeded_signals()
     for each in watched:
         signal.signal(each, leave)
     # Python sees a signal only while it runs, which it does not while Qt waits for events.

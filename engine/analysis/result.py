@@ -17,7 +17,7 @@ from rasterio.crs import CRS
 
 from ..errors import OverflightError
 from ..imagery.grid import Grid
-from ..imagery.raster_file import MOST_SIDE_PX
+from ..imagery.raster_file import Side
 from ..maps.legend import MOST_CLASSES, listed, name_key
 from ..models.card import Colour
 from ..storage.inputs import require_file
@@ -47,7 +47,6 @@ _FARTHEST = 1e9
 Columns = dict[str, NDArray[Any]]
 # It names a worksheet and a layer.
 _Name = Annotated[str, Meta(pattern=r"^[a-z][a-z_]*\Z", max_length=31)]
-_Side = Annotated[int, Meta(ge=1, le=MOST_SIDE_PX)]
 
 
 class Style(Struct, frozen=True):
@@ -128,10 +127,10 @@ class Chart(Struct, frozen=True):
 class Thumbnail(Struct, frozen=True):
     """The map, every ``step``-th pixel of it. ``transform`` is the map's own, with its shift."""
 
-    size: tuple[_Side, _Side]
+    size: tuple[Side, Side]
     transform: tuple[float, ...]
     crs: str | None
-    step: _Side
+    step: Side
     classes: np.ndarray
     legend: Annotated[list[tuple[str, Colour]], Meta(min_length=1, max_length=MOST_CLASSES)]
     shift: tuple[float, float]

@@ -6,10 +6,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty, LifoQueue
 from threading import BoundedSemaphore
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 import rasterio
+from msgspec import Meta
 from rasterio._err import CPLE_BaseError
 from rasterio.enums import Interleaving
 from rasterio.env import set_gdal_config
@@ -23,6 +24,8 @@ from ..storage.offline import OFFLINE, open_local_raster
 from .georeferencing import read_grid
 
 MOST_SIDE_PX = 1_000_000
+Side = Annotated[int, Meta(ge=1, le=MOST_SIDE_PX)]
+"""A raster's width or height, as a stored file may state it."""
 
 _TO_GEOTIFF = "convert it to GeoTIFF in QGIS for Windows (Raster > Conversion > Translate), or ask its maker for one"
 _FOREIGN = {

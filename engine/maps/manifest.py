@@ -8,7 +8,7 @@ from uuid import uuid4
 from msgspec import Meta, Struct, field
 
 from ..errors import OverflightError
-from ..imagery.raster_file import MOST_SIDE_PX
+from ..imagery.raster_file import Side
 from ..models.card import Resolution
 from ..storage.inputs import file_stamp
 from ..storage.stored import check_version, decode, read_bounded
@@ -25,7 +25,6 @@ _Id = Annotated[str, Meta(pattern=r"^[^\W_]+(-[^\W_]+)*\Z", max_length=80)]
 _ClipId = Annotated[str, Meta(pattern=r"^[^\W_]+\Z", max_length=40)]
 _MapName = Annotated[str, Meta(pattern=r"^[^\W_]+(-[^\W_]+)*\.sqlite\Z", max_length=120)]
 _Path = Annotated[str, Meta(pattern=r"^[^\0]*\Z", max_length=4096)]
-_Side = Annotated[int, Meta(ge=1, le=MOST_SIDE_PX)]
 _Level = Annotated[int, Meta(ge=0, le=255)]
 _Frame = Annotated[int, Meta(ge=0, lt=2**31)]
 _Place = Annotated[float, Meta(ge=-1e12, le=1e12)]
@@ -79,7 +78,7 @@ class ImageEntry(Struct):
 
     path: _Path
     id: _Id = field(default_factory=lambda: uuid4().hex[:12])
-    size: tuple[_Side, _Side] | None = None
+    size: tuple[Side, Side] | None = None
     stamp: str | None = None
     bands: list[int] | None = None
     stretch: tuple[_Level, _Level] = (0, 255)

@@ -23,7 +23,7 @@ _DERIVATION = 1
 # Every learnt version adds one.
 _MOST_GRAPHS = 40
 # Our networks halve a tile five times.
-_TILE_STEP_PX = 32
+TILE_STEP_PX = 32
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Tiling:
 
     @classmethod
     def of(cls, card: Card) -> "Tiling":
-        side = max(card.tile_px // _TILE_STEP_PX, 1) * _TILE_STEP_PX
+        side = max(card.tile_px // TILE_STEP_PX, 1) * TILE_STEP_PX
         return cls((side, side))
 
 

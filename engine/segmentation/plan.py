@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..box import Box
-from ..models.model import Tiling
+from ..models.model import TILE_STEP_PX, Tiling
 
 Index = tuple[int, int]
 """A tile's row and column."""
 
-_SIZE_STEP = 32
 # A runtime prepares anew for each shape, so cropped tiles come in few sizes.
 _CROPPED_SIZES = (128, 256, 384, 512, 768)
 _CONTEXT_PX = 32
@@ -34,7 +33,7 @@ class Axis:
         overlap = min(overlap, most // 2)
         count = max(1, ceil((length - overlap) / (most - overlap)))
         # Tiles that share the length evenly waste less than full ones with a last one that is nearly empty.
-        even = ceil((max(length - overlap, 0) / count + overlap) / _SIZE_STEP) * _SIZE_STEP
+        even = ceil((max(length - overlap, 0) / count + overlap) / TILE_STEP_PX) * TILE_STEP_PX
         size = most if fixed else min(most, max(even, 2 * overlap if count > 1 else 0))
         return cls(length, size, size - overlap, count, fixed)
 
@@ -50,7 +49,7 @@ class Axis:
     def crop(self, index: int, start: int, stop: int) -> tuple[int, int]:
         """The stretch of tile ``index`` that the network has to see, if all its data lies in the given one."""
         first = index * self.step
-        start = max(start - first - _CONTEXT_PX, 0) // _SIZE_STEP * _SIZE_STEP
+        start = max(start - first - _CONTEXT_PX, 0) // TILE_STEP_PX * TILE_STEP_PX
         needed = min(stop - first + _CONTEXT_PX, self.size) - start
         size = next((size for size in _CROPPED_SIZES if needed <= size < self.size and not self.fixed), self.size)
         start = first + min(start, self.size - size)
